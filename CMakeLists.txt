@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(relight VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# No NDEBUG: assertions stay on.
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+# Parsing nlohmann/json takes longer than compiling most of our files, so each folder is compiled as one.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tl-expected REQUIRED)
+
+add_subdirectory(include)
+add_subdirectory(adapters)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,8 @@
+add_subdirectory(base)
+
+add_subdirectory(loop)
+add_subdirectory(kube)
+
+add_subdirectory(spark)
+
+add_subdirectory(cli)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace relight {
+
+std::string sha256_hex(std::string_view bytes);
+std::string random_hex(std::size_t digits);
+std::string base64_encode(std::string_view bytes);
+// White space is skipped. Nothing if the rest is not base64.
+std::optional<std::string> base64_decode(std::string_view text);
+
+}  // namespace relight

@@ -1,0 +1,37 @@
+#include "adapters/base/text.hpp"
+
+#include <fmt/format.h>
+
+#include "relight/json.hpp"
+
+namespace relight {
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n\f\v";
+  const std::size_t first = text.find_first_not_of(blanks);
+  return first == text.npos ? std::string_view() : text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+bool is_utf8(std::string_view bytes) {
+  try {
+    return !Json(bytes).dump().empty();
+  } catch (const Json::type_error&) {
+    return false;
+  }
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    const bool c1_control = byte == 0xc2 && at + 1 < text.size() && (text[at + 1] & 0xe0) == 0x80;
+    if (byte < 0x20 || byte == 0x7f || c1_control) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[c1_control ? ++at : at]));
+    } else {
+      shown += text[at];
+    }
+  }
+  return shown;
+}
+
+}  // namespace relight

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace relight {
+
+std::string_view trim(std::string_view text);
+bool is_utf8(std::string_view bytes);
+// One line that is safe on a terminal and in a log: control characters become escapes such as \x1b.
+std::string printable(std::string_view text);
+
+}  // namespace relight

@@ -1,0 +1,37 @@
+#include "adapters/base/yaml.hpp"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "tests/unit/support/bad_input.hpp"
+
+namespace relight {
+namespace {
+
+TEST(Yaml, OnlyUnquotedScalarsGetTheRule) {
+  const auto mark = [](const std::string& text) { return Json("<" + text + ">"); };
+  EXPECT_EQ(yaml_to_json("{a: 1, b: '1', c: null}", "x", mark), Json::parse(R"({"a": "<1>", "b": "1", "c": null})"));
+}
+
+TEST(Yaml, ByteOrderMarkAndCrlfChangeNothing) {
+  EXPECT_EQ(yaml_to_json("\xef\xbb\xbf"
+                         "a: b \r\nc: |\r\n  d\r\n",
+                         "x"),
+            yaml_to_json("a: b\nc: |\n  d\n", "x"));
+}
+
+TEST(Yaml, ErrorsNameTheSourceAndLine) {
+  EXPECT_THAT([] { yaml_to_json("a: 1\nb: }", "pod.yaml"); }, is_refused("pod.yaml, line 2"));
+}
+
+TEST(Yaml, AliasesCannotGrowWithoutBound) {
+  EXPECT_THAT([] { yaml_to_json("&a [*a]", "x"); }, is_refused("64 levels"));
+  std::string bomb = "a: &a [x, x, x, x, x, x, x, x]\n";
+  for (char name = 'b'; name < 'm'; ++name) {
+    bomb += fmt::format("{0}: &{0} [*{1}, *{1}, *{1}, *{1}, *{1}, *{1}, *{1}, *{1}]\n", name, char(name - 1));
+  }
+  EXPECT_THAT([&] { yaml_to_json(bomb, "x"); }, is_refused("200000 values"));
+}
+
+}  // namespace
+}  // namespace relight
