@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "adapters/spark/arguments.hpp"
+#include "adapters/spark/host.hpp"
+#include "relight/job.hpp"
+
+namespace relight::spark {
+
+struct Inputs;
+
+// A command line with its files and environment read in.
+struct Application {
+  // Kubernetes cluster mode, or for --status and --kill a Kubernetes master. Anything else goes straight to real
+  // Spark, unchecked, and only `spark_home` and the versions are filled in.
+  bool on_kubernetes = false;
+  Job job;  // for --status and --kill only `ns`, which is empty unless the user named one
+
+  std::string server;  // the master, as a URL
+  std::optional<std::string> context;
+  std::map<std::string, std::string> submission_auth;  // spark.kubernetes.authenticate.submission.*, by suffix
+  bool trust_certificates = false;
+  std::optional<Millis> connection_timeout, request_timeout;
+  std::optional<Millis> kill_grace;
+  bool wait = true;
+
+  std::string spark_version, scala_version;
+  std::optional<std::filesystem::path> spark_home;  // only if a Spark is installed there
+
+  std::vector<std::string> warnings;
+  std::optional<std::string> needs_spark;  // why the `spark` renderer has to build the plan
+  std::vector<std::string> conf_config_maps;
+
+  std::shared_ptr<const Inputs> inputs;  // what the renderers work from
+};
+
+// Reads each file once. Throws BadInput.
+Application resolve(const Arguments& arguments, const Host& host);
+
+}  // namespace relight::spark

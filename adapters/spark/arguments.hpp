@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace relight::spark {
+
+// A spark-submit command line, taken apart but not yet interpreted.
+struct Arguments {
+  enum class Action { submit, status, kill, version, help };
+
+  Action action = Action::submit;
+  std::string target;  // of --status or --kill
+  bool verbose = false;
+
+  // Relight's own options.
+  bool dry_run = false;
+  std::optional<std::string> journal, kubeconfig, context, ns;
+
+  std::vector<std::string> for_spark;  // the words, less Relight's own options
+  std::size_t options_end = 0;         // where in those the main resource stands, or would
+
+  std::map<std::string, std::string> options;              // the last value of each, by its long name
+  std::vector<std::pair<std::string, std::string>> confs;  // --conf and the options that equal one, in order
+  std::optional<std::string> main_resource;
+  std::vector<std::string> application_arguments;
+};
+
+// Throws BadInput.
+Arguments parse_arguments(const std::vector<std::string>& words);
+
+// The table of options, for `submit --help`.
+std::string usage();
+
+}  // namespace relight::spark

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "adapters/spark/application.hpp"
+#include "relight/plan.hpp"
+
+namespace relight::spark {
+
+// The file names in each of `Application::conf_config_maps`. One that is left out is mounted unchecked.
+using ConfMapKeys = std::map<std::string, std::vector<std::string>>;
+
+// The native renderer: a pure function of its arguments. Throws BadInput.
+Plan render(const Application& application, const StartNames& names, Instant submit_time, const ConfMapKeys& keys);
+
+// A v1 List of the plan's objects in the order of their creation, with secrets hidden.
+Json redacted(const Plan& plan, const Application& application);
+
+}  // namespace relight::spark
