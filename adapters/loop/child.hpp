@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "adapters/base/environment.hpp"
+#include "adapters/loop/loop.hpp"
+
+namespace relight {
+
+struct ChildCommand {
+  std::vector<std::string> argv;  // a bare name is looked up in the PATH of `environment`
+  Environment environment;
+  Millis deadline = std::chrono::minutes(1);
+  std::size_t max_output_bytes = std::size_t{1} << 20;  // of each stream; only the end of more is kept
+};
+
+struct ChildResult {
+  // Empty if it exited with 0. Otherwise the rest of a sentence about the program: "exited with status 3",
+  // "was killed by signal 9", "did not finish within 60 s", "could not be started: no such file or directory".
+  std::string failure;
+  bool started = false;
+  std::string out;
+  std::string err;
+
+  bool ok() const { return failure.empty(); }
+};
+
+// Runs a program with no input and its output captured, and calls back once, on a later turn of the loop.
+// The deadline, or dropping the subscription, kills its whole process group.
+[[nodiscard]] Subscription run_child(Loop& loop, ChildCommand command, std::function<void(ChildResult)> on_end);
+
+}  // namespace relight

@@ -1,0 +1,77 @@
+#include "adapters/loop/worker_thread.hpp"
+
+#include <uv.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "adapters/loop/handle.hpp"
+
+namespace relight {
+
+class WorkerThread::Queue {
+ public:
+  struct Task {
+    std::function<void()> work;
+    std::function<void()> done;
+  };
+
+  explicit Queue(Loop& loop) : loop_(loop), wake_loop_(loop, this) {
+    const auto on_wake = [](uv_async_t* async) { owner_of<Queue>(async).report_finished(); };
+    check_uv(uv_async_init(loop.native().get(), wake_loop_.get(), on_wake), "uv_async_init");
+    thread_ = std::jthread([this](const std::stop_token& closing) { work_until(closing); });
+  }
+
+  void add(Task task) {
+    {
+      const std::scoped_lock lock(mutex_);
+      posted_.push_back(std::move(task));
+    }
+    wake_thread_.notify_one();
+  }
+
+ private:
+  void work_until(const std::stop_token& closing) {
+    std::unique_lock lock(mutex_);
+    while (wake_thread_.wait(lock, closing, [this] { return !posted_.empty(); })) {
+      Task task = std::move(posted_.front());
+      posted_.pop_front();
+      lock.unlock();
+      task.work();
+      lock.lock();
+      finished_.push_back(std::move(task));  // with `work`, so that what it captured is destroyed on the loop
+      uv_async_send(wake_loop_.get());
+    }
+  }
+
+  void report_finished() {
+    std::unique_lock lock(mutex_);
+    const std::deque<Task> tasks = std::exchange(finished_, {});
+    lock.unlock();
+    const std::weak_ptr<void> alive = alive_;  // a `done` may drop the worker
+    for (const Task& task : tasks) {
+      if (task.done && !alive.expired()) loop_.guard(task.done);
+    }
+  }
+
+  Loop& loop_;
+  std::shared_ptr<void> alive_ = std::make_shared<char>();
+  Handle<uv_async_t> wake_loop_;
+  std::condition_variable_any wake_thread_;
+  std::mutex mutex_;  // guards both queues
+  std::deque<Task> posted_;
+  std::deque<Task> finished_;
+  std::jthread thread_;  // last, so that it is joined while the rest still exists
+};
+
+WorkerThread::WorkerThread(Loop& loop) : queue_(std::make_unique<Queue>(loop)) {}
+WorkerThread::~WorkerThread() = default;
+
+void WorkerThread::post(std::function<void()> work, std::function<void()> done) {
+  queue_->add({std::move(work), std::move(done)});
+}
+
+}  // namespace relight
