@@ -1,0 +1,47 @@
+#include "adapters/kube/reply.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/base/text.hpp"
+
+namespace relight::kube {
+namespace {
+
+// Copying or printing a Json recurses. The parser's own depth callback would do, but is quadratic on long lists.
+bool nests_too_deeply(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size() && depth <= max_json_depth; ++at) {
+    const char letter = text[at];
+    if (letter == '"') quoted = !quoted;
+    if (quoted && letter == '\\') ++at;
+    if (!quoted && (letter == '{' || letter == '[')) ++depth;
+    if (!quoted && (letter == '}' || letter == ']')) --depth;
+  }
+  return depth > max_json_depth;
+}
+
+}  // namespace
+
+Json parse_object(std::string_view text) {
+  if (nests_too_deeply(text)) return nullptr;
+  Json value = Json::parse(text, nullptr, false);
+  if (!value.is_object()) return nullptr;
+  return value;
+}
+
+Reply read_reply(int status, std::string_view body) {
+  constexpr std::size_t max_quoted_bytes = 500;  // a proxy's error can be a whole page
+  Reply reply{.delivery = Delivery::answered, .status = status, .body = parse_object(body)};
+  if (reply.ok() && reply.body.is_null()) {
+    return {.message = fmt::format("the server answered {}, but not with whole JSON of at most {} levels", status,
+                                   max_json_depth)};
+  }
+  if (reply.ok()) return reply;
+  reply.message = text_field(reply.body, {"message"});
+  if (reply.message.empty()) reply.message = trim(body).substr(0, max_quoted_bytes);
+  if (reply.message.empty()) reply.message = fmt::format("HTTP {}", status);
+  return reply;
+}
+
+}  // namespace relight::kube

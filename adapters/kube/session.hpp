@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "adapters/kube/call.hpp"
+#include "adapters/kube/connection.hpp"
+#include "adapters/kube/credentials.hpp"
+
+namespace relight::kube {
+
+class Pool;
+
+// Makes calls as the connection's user, renewing the credentials and trying once more after a 401.
+class Session {
+ public:
+  Session(Loop& loop, Connection connection);
+
+  // The subscription must be dropped before the Session is.
+  [[nodiscard]] Subscription start(Call call);
+
+ private:
+  class Exchange;
+
+  std::shared_ptr<Pool> pool(Lane lane);
+  void warn_once(std::string_view header);
+
+  Loop& loop_;
+  Connection connection_;
+  CredentialSource credentials_;
+  std::map<Lane, std::shared_ptr<Pool>> pools_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace relight::kube
