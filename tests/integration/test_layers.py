@@ -1,0 +1,97 @@
+"""Holds every #include against what its folder may use."""
+
+import re
+import unittest
+from pathlib import PurePosixPath
+
+from tests.support import tools
+
+# Libraries by the first word of their headers. POSIX counts as one, so that the engine can do no I/O of its own.
+EVERYWHERE = {"include", "std", "fmt", "nlohmann", "tl"}
+MAY_USE = {
+    "include": set(),
+    "engine": set(),
+    "engine/spark_cluster": {"engine"},
+    "store": {"posix", "SQLiteCpp", "sqlite3"},
+    "adapters/base": {"posix", "yaml-cpp", "openssl", "spdlog"},
+    "adapters/loop": {"posix", "adapters/base", "uv"},
+    "adapters/kube": {"posix", "adapters/base", "adapters/loop", "curl"},
+    "adapters/spark": {"posix", "adapters/base"},
+    "adapters/manifest": {"posix", "adapters/base", "adapters/spark"},
+    "adapters/http": {"posix", "adapters/base", "adapters/loop", "microhttpd", "gnutls"},
+    "adapters/handoff": {"posix", "adapters/base", "adapters/loop", "adapters/http", "adapters/spark"},
+    "adapters/api": {"posix", "adapters/base", "adapters/http", "adapters/spark", "prometheus"},
+}
+WIRING = "adapters/cli"  # may use everything
+POSIX = set(
+    [
+        "arpa",
+        "dirent",
+        "fcntl",
+        "fnmatch",
+        "glob",
+        "grp",
+        "iconv",
+        "limits",
+        "netdb",
+        "netinet",
+        "poll",
+        "pwd",
+        "signal",
+        "spawn",
+        "strings",
+        "sys",
+        "unistd",
+    ]
+)
+STANDARD_IO = {"cstdio", "filesystem", "fstream", "iostream", "random", "thread"}
+
+
+def folder_of(path):
+    """The most specific folder of the table that holds this path."""
+    parents = (str(parent) for parent in PurePosixPath(path).parents)
+    return next((parent for parent in parents if parent in MAY_USE or parent == WIRING), None)
+
+
+def owner_of(header, quoted):
+    if quoted:
+        return "include" if header.startswith("relight/") else None if ".." in header else folder_of(header)
+    first = re.split(r"[/.]", header)[0]
+    if header in STANDARD_IO or (first in POSIX and header != first):
+        return "posix"
+    return "std" if re.fullmatch(r"[a-z_]+", header) else first
+
+
+def violations(path, text):
+    folder = folder_of(path)
+    if folder is None:
+        return [f"{path} is in no folder of the table"]
+    return [
+        f"{path} may not include {header}"
+        for opening, header in re.findall(r'^\s*#\s*include\s*([<"])([^>"]+)', text, re.MULTILINE)
+        if folder != WIRING and owner_of(header, opening == '"') not in EVERYWHERE | MAY_USE[folder] | {folder}
+    ]
+
+
+class Layers(unittest.TestCase):
+    def test_every_include_is_allowed(self):
+        files = [
+            file for top in ("include", "engine", "store", "adapters") for file in (tools.ROOT / top).rglob("*.?pp")
+        ]
+        self.assertGreater(len(files), 30)
+        found = [line for file in files for line in violations(file.relative_to(tools.ROOT), file.read_text())]
+        self.assertEqual(found, [])
+
+    def test_the_rule_can_fail(self):
+        for path, header in (
+            ("engine/step.cpp", '"adapters/base/log.hpp"'),
+            ("engine/step.cpp", '"engine/../store/journal.hpp"'),
+            ("engine/step.cpp", '"engine/spark_cluster/step.hpp"'),
+            ("engine/step.cpp", "<unistd.h>"),
+            ("engine/step.cpp", "<fstream>"),
+            ("adapters/kube/client.cpp", "<uv.h>"),
+            ("adapters/spark/steps/pod.cpp", "<yaml-cpp/yaml.h>"),
+            ("adapters/unlisted/file.cpp", "<string>"),
+        ):
+            with self.subTest(path=path, header=header):
+                self.assertEqual(len(violations(path, f"#include <limits>\n#include {header}\n")), 1)
