@@ -15,6 +15,10 @@ using ConfMapKeys = std::map<std::string, std::vector<std::string>>;
 // The native renderer: a pure function of its arguments. Throws BadInput.
 Plan render(const Application& application, const StartNames& names, Instant submit_time, const ConfMapKeys& keys);
 
+// The last step of both renderers: adds what stock Spark cannot do, takes out Relight's own credentials, and refuses
+// what the API server would. Throws BadInput.
+Plan finish(Plan plan, const Application& application, const ConfMapKeys& keys);
+
 // A v1 List of the plan's objects in the order of their creation, with secrets hidden.
 Json redacted(const Plan& plan, const Application& application);
 

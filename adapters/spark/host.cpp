@@ -1,0 +1,40 @@
+#include "adapters/spark/host.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include "adapters/base/files.hpp"
+
+namespace relight::spark {
+namespace {
+
+std::vector<Host::File> list_local_folder(const std::filesystem::path& folder) {
+  std::vector<Host::File> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    // Only a regular file, or a link to one, has a size.
+    const std::uintmax_t size = entry.file_size(error);
+    if (!error) files.push_back({entry.path().filename(), size});
+  }
+  std::sort(files.begin(), files.end(), [](const auto& left, const auto& right) { return left.name < right.name; });
+  return files;
+}
+
+bool exists_locally(const std::filesystem::path& path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error);
+}
+
+}  // namespace
+
+Host Host::local() {
+  std::error_code removed;
+  return {.environment = Environment::of_process(),
+          .login = login_name(),
+          .working_directory = std::filesystem::current_path(removed),
+          .read = read_file,
+          .list = list_local_folder,
+          .exists = exists_locally};
+}
+
+}  // namespace relight::spark

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "adapters/spark/settings.hpp"
+#include "adapters/spark/versions.hpp"
+#include "relight/json.hpp"
+
+namespace relight::spark {
+
+enum class Language { java, python, r };
+
+// The contents of the client's files that go into the objects. Each map is by file name.
+struct ClientFiles {
+  Json driver_template;  // null if there is none
+  std::optional<std::string> executor_template;
+  Properties conf_dir;
+  std::optional<Properties> hadoop_conf_dir;
+  Properties krb5_conf;
+  Properties credentials;  // in base64, by the last word of their setting
+};
+
+// All that a plan is rendered from.
+struct Inputs {
+  Version version;
+  Settings settings;  // as Spark's pod builder gets them
+  Language language = Language::java;
+  std::string main_resource;
+  std::string main_class;
+  std::vector<std::string> arguments;
+  std::optional<std::string> proxy_user;
+  std::string user;
+  ClientFiles files;
+
+  // The same submission for the real spark-submit, cut where more options may be added.
+  std::vector<std::string> spark_options, spark_operands;
+};
+
+}  // namespace relight::spark

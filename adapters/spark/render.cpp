@@ -1,0 +1,92 @@
+#include "adapters/spark/render.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/spark/inputs.hpp"
+#include "adapters/spark/redaction.hpp"
+#include "adapters/spark/steps/steps.hpp"
+#include "adapters/spark/validation.hpp"
+#include "relight/error.hpp"
+
+namespace relight::spark {
+namespace {
+
+// Plans are journaled. The paths of credential files may stay, as they do with stock Spark.
+void hide_submission_credentials(Plan& plan) {
+  Json& text = plan.latch.body["data"]["spark.properties"];
+  Properties properties = parse_properties(text.get_ref<const std::string&>(), "spark.properties");
+  for (auto& [key, value] : properties) {
+    if (key.starts_with("spark.kubernetes.authenticate.submission.") && !key.ends_with("File")) value = redacted_token;
+  }
+  text = print_properties(properties);
+}
+
+void publish_not_ready_addresses(Plan& plan) {
+  for (Resource& resource : plan.owned) {
+    if (text_field(resource.body, {"kind"}) == "Service" && resource.name().ends_with("-driver-svc")) {
+      resource.body["spec"]["publishNotReadyAddresses"] = true;
+    }
+  }
+}
+
+void refuse_clashes(const Json& generated, const std::vector<std::string>& maps, const ConfMapKeys& keys) {
+  std::map<std::string, std::string> origins;
+  for (const Json& item : field(generated, {"items"})) {
+    const std::string file = text_field(item, {"path"});
+    origins[file] = file == "spark.properties" ? "Spark's generated ConfigMap" : "the client's conf directory";
+  }
+  for (const std::string& map : maps) {
+    if (!keys.contains(map)) continue;
+    for (const std::string& file : keys.at(map)) {
+      const auto [origin, added] = origins.emplace(file, "the ConfigMap " + map);
+      if (!added) {
+        throw BadInput(
+            fmt::format("spark.relight.confConfigMap: {} is in both the ConfigMap {} and {}; remove or rename one",
+                        file, map, origin->second));
+      }
+    }
+  }
+}
+
+// The generated ConfigMap keeps its `items`, so the pod still cannot start without it, and goes last, so that its
+// files win over any that are added to the others later.
+void project_conf_maps(Plan& plan, const std::vector<std::string>& maps, const ConfMapKeys& keys) {
+  for (Json& volume : plan.pod.body["spec"]["volumes"]) {
+    if (text_field(volume, {"configMap", "name"}) != plan.latch.name()) continue;
+    refuse_clashes(volume["configMap"], maps, keys);
+    Json& sources = volume["projected"]["sources"];
+    for (const std::string& map : maps) sources.push_back({{"configMap", {{"name", map}}}});
+    sources.push_back({{"configMap", volume["configMap"]}});
+    volume.erase("configMap");
+  }
+}
+
+}  // namespace
+
+Plan finish(Plan plan, const Application& application, const ConfMapKeys& keys) {
+  hide_submission_credentials(plan);
+  if (application.inputs->settings.flag("spark.kubernetes.driver.service.publishNotReadyAddresses") == true) {
+    publish_not_ready_addresses(plan);
+  }
+  if (!application.conf_config_maps.empty()) project_conf_maps(plan, application.conf_config_maps, keys);
+  validate(plan);
+  return plan;
+}
+
+Plan render(const Application& application, const StartNames& names, Instant submit_time, const ConfMapKeys& keys) {
+  std::vector<std::string> already_warned;
+  return finish(run_steps(*application.inputs, application.job.ns, names, submit_time, already_warned), application,
+                keys);
+}
+
+Json redacted(const Plan& plan, const Application& application) {
+  const Redactor redactor(application.inputs->settings);
+  Json items = Json::array();
+  for (const Resource& resource : plan.pre_resources) items.push_back(redactor.object(resource.body));
+  items.push_back(redactor.object(plan.pod.body));
+  for (const Resource& resource : plan.owned) items.push_back(redactor.object(resource.body));
+  items.push_back(redactor.object(plan.latch.body));
+  return {{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items)}};
+}
+
+}  // namespace relight::spark

@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "adapters/spark/java_text.hpp"
+#include "adapters/spark/names.hpp"
+#include "adapters/spark/steps/steps.hpp"
+#include "relight/error.hpp"
+
+namespace relight::spark::steps {
+namespace {
+
+std::string with_ids(const Draft& draft, const std::string& text) {
+  return replace_all(replace_all(text, "{{APP_ID}}", draft.names.app_id), "{{EXECUTOR_ID}}", "");
+}
+
+}  // namespace
+
+void start_from_template(Draft& draft) {
+  draft.pod = draft.inputs.files.driver_template;
+  draft.pod["apiVersion"] = "v1";
+  draft.pod["kind"] = "Pod";
+  draft.pod["metadata"]["namespace"] = draft.ns;
+  Json& containers = draft.pod["spec"]["containers"];
+  if (containers.empty()) return;
+  auto driver = containers.begin();
+  if (const auto name = draft.settings.text("spark.kubernetes.driver.podTemplateContainerName")) {
+    const auto is_named = [&](const Json& container) { return text_field(container, {"name"}) == *name; };
+    if (std::count_if(containers.begin(), containers.end(), is_named) == 1) {
+      driver = std::find_if(containers.begin(), containers.end(), is_named);
+    } else {
+      draft.warnings.push_back(
+          fmt::format("the driver's template has no container named {}, so its first is the driver", *name));
+    }
+  }
+  draft.container = *driver;
+  containers.erase(driver);
+}
+
+Properties driver_labels(const Draft& draft) {
+  Properties labels{{"spark-app-name", app_name_label(draft.app_name)},
+                    {"spark-app-selector", draft.names.app_id},
+                    {"spark-role", "driver"},
+                    {"spark-version", draft.inputs.version.spark}};
+  for (const auto& [key, value] : draft.settings.with_prefix("spark.kubernetes.driver.label.")) {
+    if (!labels.emplace(key, draft.has(Since::app_id_in_labels) ? with_ids(draft, value) : value).second) {
+      throw BadInput(fmt::format("spark.kubernetes.driver.label.{} is not allowed: Spark sets that label itself", key));
+    }
+  }
+  return labels;
+}
+
+void identity(Draft& draft) {
+  const std::string name = draft.settings.text("spark.kubernetes.driver.pod.name").value_or(draft.prefix + "-driver");
+  Json& metadata = draft.pod["metadata"];
+  metadata["name"] = name;
+  for (const auto& [key, value] : driver_labels(draft)) metadata["labels"][key] = value;
+  for (const auto& [key, value] : draft.settings.with_prefix("spark.kubernetes.driver.annotation.")) {
+    metadata["annotations"][key] = with_ids(draft, value);
+  }
+  draft.pod["spec"]["restartPolicy"] = "Never";
+  if (!draft.container.contains("name")) draft.container["name"] = "spark-kubernetes-driver";
+  draft.properties["spark.kubernetes.driver.pod.name"] = name;
+  draft.properties["spark.app.id"] = draft.names.app_id;
+  draft.properties["spark.kubernetes.submitInDriver"] = "true";
+}
+
+void image(Draft& draft) {
+  const std::string name = driver_image(draft.inputs).value_or("");
+  if (name.empty()) throw BadInput("the driver has no image: set spark.kubernetes.container.image");
+  draft.container["image"] = name;
+  draft.container["imagePullPolicy"] =
+      draft.settings.one_of("spark.kubernetes.container.image.pullPolicy", {"Always", "Never", "IfNotPresent"})
+          .value_or("IfNotPresent");
+  for (const std::string& secret :
+       split_list(draft.settings.text("spark.kubernetes.container.image.pullSecrets").value_or(""))) {
+    draft.pod["spec"]["imagePullSecrets"].push_back({{"name", secret}});
+  }
+}
+
+void placement(Draft& draft) {
+  Json& spec = draft.pod["spec"];
+  for (const std::string scope : {"spark.kubernetes.", "spark.kubernetes.driver."}) {
+    for (const auto& [key, value] : draft.settings.with_prefix(scope + "node.selector."))
+      spec["nodeSelector"][key] = value;
+    if (const auto scheduler = draft.settings.text(scope + "scheduler.name")) spec["schedulerName"] = *scheduler;
+  }
+}
+
+void privileges(Draft& draft) {
+  if (!draft.has(Since::no_privilege_escalation)) return;
+  Json& allowed = draft.container["securityContext"]["allowPrivilegeEscalation"];
+  if (allowed.is_null()) allowed = false;
+  for (const std::string scope : {"spark.kubernetes.", "spark.kubernetes.driver."}) {
+    if (const auto setting = draft.settings.flag(scope + "securityContext.allowPrivilegeEscalation"))
+      allowed = *setting;
+  }
+}
+
+}  // namespace relight::spark::steps

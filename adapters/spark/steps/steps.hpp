@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "adapters/spark/steps/draft.hpp"
+
+namespace relight::spark {
+
+// What Spark puts in place of a token in spark.properties.
+inline constexpr const char* redacted_token = "<present_but_redacted>";
+
+// Builds the objects that stock Spark would. Throws BadInput.
+Plan run_steps(const Inputs& inputs, const std::string& ns, const StartNames& names, Instant submit_time,
+               std::vector<std::string>& warnings);
+
+namespace steps {
+
+// pod.cpp
+void start_from_template(Draft& draft);
+void identity(Draft& draft);
+void image(Draft& draft);
+void placement(Draft& draft);
+void privileges(Draft& draft);
+// The pod's labels, less the template's.
+Properties driver_labels(const Draft& draft);
+
+// sizes.cpp
+void cores(Draft& draft);
+void memory(Draft& draft);
+void custom_resources(Draft& draft);
+
+// network.cpp
+void ports(Draft& draft);
+void service(Draft& draft);
+void network_policy(Draft& draft);
+
+// secrets.cpp
+void credentials(Draft& draft);
+void mounted_secrets(Draft& draft);
+void secret_variables(Draft& draft);
+
+// volumes.cpp
+void volumes(Draft& draft);
+void local_dirs(Draft& draft);
+
+// command.cpp
+void environment(Draft& draft);
+void command(Draft& draft);
+
+// files.cpp
+void hadoop_conf(Draft& draft);
+void kerberos(Draft& draft);
+void executor_template(Draft& draft);
+void conf_map(Draft& draft);
+
+}  // namespace steps
+}  // namespace relight::spark
