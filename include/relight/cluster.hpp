@@ -15,6 +15,7 @@ struct Request {
   std::string path;  // with its query, already escaped
   std::string body;
   std::string content_type = "application/json";
+  bool metadata_only = false;  // of a list: the server may leave out the rest of each item
 };
 
 enum class Delivery {

@@ -1,0 +1,12 @@
+# Pure: no port is called from these.
+set(decisions admission.cpp calls.cpp create.cpp driver_view.cpp fence.cpp follow.cpp machine.cpp objects.cpp
+  ownership.cpp primitives.cpp protocol.cpp release.cpp remove.cpp retry.cpp stamp.cpp step.cpp)
+# What connects them to the ports.
+set(running run/cancel.cpp run/journal_queue.cpp run/lookup.cpp run/reader.cpp run/recovery.cpp run/runner.cpp
+  run/submitter.cpp run/wait.cpp)
+
+add_library(relight_engine ${decisions} ${running})
+target_link_libraries(relight_engine PUBLIC relight_include)
+set_source_files_properties(${decisions} PROPERTIES UNITY_GROUP decisions)
+set_source_files_properties(${running} PROPERTIES UNITY_GROUP running)
+set_target_properties(relight_engine PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -1,0 +1,240 @@
+#include "engine/create.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/fence.hpp"
+#include "engine/objects.hpp"
+#include "engine/primitives.hpp"
+#include "engine/retry.hpp"
+
+namespace relight {
+namespace {
+
+std::string resource_title(const Resource& resource) {
+  return title_of(text_field(resource.body, {"kind"}), resource.body);
+}
+
+std::optional<bool> may_on_pods(Step& step, const char* verb) {
+  const Json attributes{{"namespace", step.record.ns}, {"resource", "pods"}, {"verb", verb}};
+  const Json review{{"apiVersion", "authorization.k8s.io/v1"},
+                    {"kind", "SelfSubjectAccessReview"},
+                    {"spec", {{"resourceAttributes", attributes}}}};
+  const Reply* reply = step.calls.review("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", verb, review);
+  if (!reply) return std::nullopt;
+  return reply->ok() && field(reply->body, {"status", "allowed"}) == true;
+}
+
+void remember_uid(Step& step, const Resource& resource, const Json& object) {
+  for (ObjectRecord& known : step.record.objects) {
+    if (known.path() == resource.path()) known.uid = uid_of(object);
+  }
+}
+
+// True if the object is ours, or is one that the user may have made beforehand.
+bool accept_creation(Step& step, const Resource& resource, const Creation& creation) {
+  switch (creation.kind) {
+    case Creation::Kind::ours: remember_uid(step, resource, creation.object); return true;
+    case Creation::Kind::refused: step.fail_write("create " + resource_title(resource), creation.reply); return false;
+    case Creation::Kind::taken: break;
+  }
+  const bool terminating = is_terminating(creation.object);
+  if (resource.may_exist && !terminating) return true;
+  const std::string cause = terminating ? "the previous " + why_still_there(text_field(resource.body, {"kind"}), creation.object)
+                                        : "another object has that name";
+  step.roll_back(fmt::format("cannot create {}: {}", resource_title(resource), cause));
+  return false;
+}
+
+// The Kubeflow operator looks for "code=409" to tell that a driver already exists.
+void refuse_taken_pod_name(Step& step, const Json& theirs) {
+  const std::string id = annotation_of(theirs, annotation::id);
+  step.machine.lost_race = label_of(theirs, label::id) == step.record.id_label && !is_terminating(theirs) &&
+                           attempt_of(theirs) >= step.record.attempt;
+  step.roll_back(fmt::format("cannot create {}: it already exists (code=409){}{}", title_of("Pod", theirs),
+                             id.empty() ? "" : ", as the driver of the submission " + id,
+                             is_terminating(theirs) ? "; " + why_still_there("Pod", theirs) : ""));
+}
+
+// A fixed pod name is freed from an earlier attempt that has ended, and from an unreleased driver that the same
+// controller asked for before it crashed and chose a new id.
+void displace_pod(Step& step, const Json& theirs) {
+  const Submission& record = step.record;
+  const std::string their_id = label_of(theirs, label::id);
+  const std::string controller = controller_uid_of(record.plan->pod.body);
+  if (is_terminating(theirs) || step.has_waited(conflict_patience)) return refuse_taken_pod_name(step, theirs);
+
+  const Reply* deleted = nullptr;
+  if (their_id == record.id_label && attempt_of(theirs) < record.attempt && view_driver(theirs).ending) {
+    if (step.note_once(fmt::format("deleting the pod of attempt {}, UID {}", attempt_of(theirs), uid_of(theirs)))) return;
+    deleted = delete_object(step, path_of_pod(theirs), theirs, Precondition::uid);
+  } else if (!their_id.empty() && their_id != record.id_label && !controller.empty() && controller_uid_of(theirs) == controller) {
+    const auto fence = fence_pod(step, theirs);
+    if (!fence) return;
+    if (*fence == Fence::released) return refuse_taken_pod_name(step, theirs);
+    if (step.note_once(fmt::format("deleting the unreleased pod of the submission {}, UID {}",
+                                   annotation_of(theirs, annotation::id), uid_of(theirs)))) {
+      return;
+    }
+    deleted = delete_fenced_pod(step, theirs, *fence);
+  } else {
+    return refuse_taken_pod_name(step, theirs);
+  }
+  if (deleted && check_deletion(step, title_of("Pod", theirs), *deleted)) step.calls.again_all();
+}
+
+}  // namespace
+
+bool choose_route(Step& step) {
+  std::optional<Route>& route = step.machine.route;
+  if (!step.record.may_gate) route = Route::latch;
+  for (const auto& [verb, its_route] : {std::pair("patch", Route::patch), std::pair("update", Route::update)}) {
+    if (route) break;
+    const auto allowed = may_on_pods(step, verb);
+    if (!allowed) return false;
+    if (*allowed) route = its_route;
+  }
+  route = route.value_or(Route::latch);
+  return true;
+}
+
+bool create_pre_resource(Step& step, const Resource& resource) {
+  const auto creation = create_object(step, {resource, "", [&] { return resource.body; }});
+  return creation && accept_creation(step, resource, *creation);
+}
+
+bool create_pod(Step& step) {
+  const Resource& pod = step.record.plan->pod;
+  const bool gated = step.machine.route != Route::latch;
+  const auto creation = create_object(step, {pod, "", [&] { return with_our_gate(pod.body, gated); }});
+  if (!creation) return false;
+
+  if (creation->kind == Creation::Kind::ours) {
+    step.record.pod_uid = uid_of(creation->object);
+    // Servers before 1.27 drop the gate without a word. A pod that is already leaving is left to `check_pod`.
+    step.machine.gated = has_our_gate(creation->object);
+    step.observe(creation->object);
+    return true;
+  }
+  if (creation->kind == Creation::Kind::taken) {
+    displace_pod(step, creation->object);
+  } else if (gated && creation->reply.is(422) && creation->reply.message.find("schedulingGates") != std::string::npos) {
+    step.machine.route = Route::latch;  // admission has given the pod a node, and such a pod cannot have a gate
+    step.calls.again(pod.path());
+  } else {
+    step.fail_write("create " + resource_title(pod), creation->reply);
+  }
+  return false;
+}
+
+bool check_pod(Step& step) {
+  Machine& machine = step.machine;
+  if (!machine.gated) {
+    const auto pod = read_own_pod(step);
+    if (!pod) return false;
+    machine.pod_gone |= !*pod;
+    if (*pod) {
+      machine.gated = has_our_gate(**pod);
+      step.observe(**pod);
+    }
+  }
+  if (machine.driver && machine.driver->started) {
+    step.enter(State::released, "found with its driver already started");
+  } else if (machine.pod_gone && step.record.state == State::provisioned) {
+    step.enter(State::lost, "the pod went away when it may have been released");
+  } else if (machine.pod_gone || machine.driver->deletion_deadline) {
+    step.roll_back("the pod was deleted before its release");
+  }
+  return !step.has_moved();
+}
+
+bool give_owner(Step& step, const Resource& pre_resource) {
+  if (namespace_of(pre_resource.body).empty()) return true;  // a pod cannot own what is cluster-scoped
+  const Submission& record = step.record;
+  const std::string path = pre_resource.path();
+  const std::string action = "make the pod the owner of " + resource_title(pre_resource);
+
+  const Reply* found = step.calls.get(path);
+  if (!found) return false;
+  if (!found->ok() && !found->is(404)) { step.fail_read(action, *found); return false; }
+  const Json& object = found->body;
+  const bool ours = found->ok() && label_of(object, label::app) == record.app_id;
+  if (found->ok() && !ours && pre_resource.may_exist) return true;
+  if (ours && is_owned_by(object, record.pod_uid)) { remember_uid(step, pre_resource, object); return true; }
+  if (!ours || has_owner(object) || is_terminating(object)) {
+    step.roll_back(fmt::format("cannot {}: {}", action, ours && has_owner(object) ? "it has another" : "it is gone"));
+    return false;
+  }
+
+  // The version at which it had no owner keeps this from racing another journal's cleanup.
+  const Json patch{{"metadata",
+                    {{"uid", uid_of(object)},
+                     {"resourceVersion", field(object, {"metadata", "resourceVersion"})},
+                     {"ownerReferences", owned_by_pod(record.pod_name, record.pod_uid)}}}};
+  const Reply* reply = step.calls.patch(path, patch, "application/merge-patch+json");
+  if (reply && reply->is(403)) {
+    Json updated = object;
+    updated.merge_patch(patch);
+    reply = step.calls.put(path, updated);
+  }
+  if (!reply) return false;
+  if (reply->ok()) { remember_uid(step, pre_resource, object); return true; }
+  if ((reply->is(409) || reply->is(404)) && !step.has_waited(conflict_patience)) {
+    step.calls.again(path);
+  } else {
+    step.fail_write(action, *reply);
+  }
+  return false;
+}
+
+bool create_owned(Step& step, const Resource& resource) {
+  const Submission& record = step.record;
+  const auto body = [&] {
+    Json owned = resource.body;
+    owned["metadata"]["ownerReferences"] = owned_by_pod(record.pod_name, record.pod_uid);
+    return owned;
+  };
+  const auto creation = create_object(step, {resource, record.pod_uid, body});
+  if (!creation) return false;
+  if (&resource == &record.plan->latch && creation->kind == Creation::Kind::ours && is_blocker(creation->object)) {
+    step.roll_back("another process has begun to roll it back");
+    return false;
+  }
+  return accept_creation(step, resource, *creation);
+}
+
+bool await_mounts(Step& step) {
+  const Submission& record = step.record;
+  if (record.wait_for_mounts == Millis(0)) return true;
+  std::vector<Mount> mounts = mounts_of(record.plan->pod.body);
+  std::erase_if(mounts, [&](const Mount& mount) {
+    const auto is_it = [&](const ObjectRecord& object) { return object.path() == mount.path; };
+    return mount.kind == "PersistentVolumeClaim" || std::any_of(record.objects.begin(), record.objects.end(), is_it);
+  });
+
+  std::vector<std::string> missing;
+  for (const Mount& mount : mounts) {
+    const Reply* reply = step.calls.get(mount.path);
+    if (!reply) return false;
+    const std::string title = fmt::format("{} {}/{}", mount.kind, record.ns, mount.name);
+    if (reply->is(404)) {
+      missing.push_back(title);
+    } else if (!reply->ok()) {
+      step.fail_write("wait for " + title, *reply);
+      return false;
+    }
+  }
+  if (missing.empty()) return true;
+  if (step.has_reached(record.accepted_at + record.wait_for_mounts)) {
+    step.roll_back(fmt::format("the wait for mounts is over, with no {}", fmt::join(missing, " and no ")));
+    return false;
+  }
+  for (const Mount& mount : mounts) step.calls.again(mount.path);
+  // The pod is read again too, so that one deleted meanwhile is rolled back and not taken for lost.
+  step.machine.gated.reset();
+  step.calls.again(record.pod_path());
+  return false;
+}
+
+}  // namespace relight

@@ -1,0 +1,79 @@
+#include "engine/fence.hpp"
+
+#include "engine/objects.hpp"
+#include "engine/primitives.hpp"
+#include "engine/retry.hpp"
+
+namespace relight {
+namespace {
+
+// It cannot be mounted, because the pod's volume lists the keys that it needs.
+Resource blocker_for(const Json& pod) {
+  Json metadata{{"name", annotation_of(pod, annotation::latch)},
+                {"namespace", namespace_of(pod)},
+                {"ownerReferences", owned_by_pod(object_name(pod), uid_of(pod))}};
+  for (const char* key : {label::id, label::attempt, label::app}) metadata["labels"][key] = label_of(pod, key);
+  return {core_collection(namespace_of(pod), "configmaps"),
+          {{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", std::move(metadata)}}};
+}
+
+// Deleting a pod can take its real latch away first and leave the name free, so the blocker alone proves nothing.
+std::optional<Fence> confirm_blocked(Step& step, const Json& pod) {
+  const Reply* after = step.calls.get(path_of_pod(pod), "after blocker");
+  if (!after) return std::nullopt;
+  if (!after->ok() && !after->is(404)) { step.fail_read("read " + title_of("Pod", pod), *after); return std::nullopt; }
+  const bool whole = after->ok() && uid_of(after->body) == uid_of(pod) && !is_terminating(after->body);
+  return whole ? Fence::by_blocker : Fence::unfenced;
+}
+
+}  // namespace
+
+std::optional<Fence> fence_pod(Step& step, const Json& pod) {
+  if (has_our_gate(pod)) return Fence::by_gate;
+  if (view_driver(pod).started) return Fence::released;
+
+  const Resource blocker = blocker_for(pod);
+  const std::string title = title_of("ConfigMap", blocker.body);
+  const Reply* found = step.calls.get(blocker.path(), "before blocker");
+  if (!found) return std::nullopt;
+  if (!found->ok() && !found->is(404)) { step.fail_read("read " + title, *found); return std::nullopt; }
+  const Json* latch = found->ok() && is_owned_by(found->body, uid_of(pod)) ? &found->body : nullptr;
+
+  if (!latch) {
+    if (is_terminating(pod)) return Fence::unfenced;
+    const auto creation = create_object(step, {blocker, uid_of(pod), [&] { return blocker.body; }});
+    if (!creation) return std::nullopt;
+    if (creation->kind == Creation::Kind::refused && !is_refusal(creation->reply)) {
+      step.fail_write("create the blocker, " + title, creation->reply);
+      return std::nullopt;
+    }
+    // Whatever keeps the blocker out, such as a full quota, keeps the real one out too, and must not strand the pod.
+    if (creation->kind != Creation::Kind::ours) return Fence::unfenced;
+    latch = &creation->object;
+  }
+  return is_blocker(*latch) ? confirm_blocked(step, pod) : Fence::released;
+}
+
+const Reply* delete_fenced_pod(Step& step, const Json& pod, Fence fence) {
+  return delete_object(step, path_of_pod(pod), pod,
+                       fence == Fence::by_blocker ? Precondition::uid : Precondition::uid_and_version);
+}
+
+const Reply* delete_object(Step& step, const std::string& path, const Json& object, Precondition precondition) {
+  Json options{{"propagationPolicy", "Background"}, {"preconditions", {{"uid", uid_of(object)}}}};
+  if (precondition == Precondition::uid_and_version) {
+    options["preconditions"]["resourceVersion"] = field(object, {"metadata", "resourceVersion"});
+  }
+  if (const auto grace = step.machine.orders.deletion_grace) {
+    options["gracePeriodSeconds"] = std::chrono::floor<std::chrono::seconds>(*grace).count();
+  }
+  return step.calls.remove(path, options);
+}
+
+bool check_deletion(Step& step, const std::string& title, const Reply& reply) {
+  if (reply.ok() || reply.is(404) || reply.is(409)) return true;
+  step.fail_write("delete " + title, reply);
+  return false;
+}
+
+}  // namespace relight

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/step.hpp"
+
+// The actions that follow a released driver to its end.
+namespace relight {
+
+// True once the pod has been seen, or is known to be gone.
+bool look_at_driver(Step& step);
+// Each is true if it has journaled something in this pass.
+bool record_ending(Step& step);
+bool record_deletion(Step& step);
+// Journals why a driver has not started, and turns to deleting it once its start timeout has passed.
+bool explain_pending(Step& step);
+
+}  // namespace relight

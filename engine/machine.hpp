@@ -1,0 +1,110 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/calls.hpp"
+#include "engine/driver_view.hpp"
+#include "relight/clock.hpp"
+#include "relight/submission.hpp"
+
+namespace relight {
+
+// This process, as the journal knows it.
+struct Self {
+  OwnerId owner = 0;
+  std::string actor;
+};
+
+// What a command wants done with one submission.
+struct Orders {
+  // Follow a released driver to its end. Otherwise look at it once.
+  bool wait = false;
+  // This process inserted the row, so it knows every request that was ever sent for it.
+  bool began_here = false;
+  // Apply the interruption policy, with this window, to a dead owner's work. Otherwise resume it regardless.
+  std::optional<Millis> resume_window;
+  // Roll back for this cause, unless it is released.
+  std::optional<std::string> roll_back;
+  bool cancel = false;
+  std::optional<Millis> deletion_grace;
+  // The submission has ended: remove what landed since.
+  bool sweep = false;
+};
+
+// How the gate will be lifted, or that none is used.
+enum class Route { patch, update, latch };
+
+// Everything that one process knows of one submission. Only `record` survives it.
+struct Machine {
+  Submission record;
+  Self self;
+  Orders orders;
+
+  Calls calls;
+  std::optional<Millis> entered_at;  // the present state, by the steady clock
+  bool committing = false;
+  std::set<std::string> noted;
+
+  std::optional<Route> route;
+  std::optional<bool> gated;  // by the create's reply or the last read; a watch does not change it
+  std::optional<DriverView> driver;
+  bool deletion_seen = false;
+  bool pod_gone = false;
+  std::string waiting_for;  // what holds up a cleanup
+  struct Outage {
+    Millis began, latest;
+  };
+  std::optional<Outage> watch_outage;
+
+  std::optional<std::string> gave_up;  // why this process leaves the submission unsettled
+  bool lost_race = false;              // to a pod of the same id from another journal
+};
+
+namespace event {
+struct Woken {};
+struct Replied {
+  std::uint64_t call = 0;
+  Reply reply;
+};
+struct PodSeen {
+  const Json* pod = nullptr;
+  bool deleted = false;
+};
+struct PodMissing {};  // from a whole list
+struct WatchFailed {
+  Reply reply;
+};
+struct Committed {
+  bool applied = false;  // otherwise another process got there first
+  Submission stored;
+};
+struct RowChanged {
+  Submission stored;
+};
+struct JournalFailed {
+  std::string message;
+};
+struct Interrupted {
+  std::string signal;
+};
+}  // namespace event
+
+using Event = std::variant<event::Woken, event::Replied, event::PodSeen, event::PodMissing, event::WatchFailed,
+                           event::Committed, event::RowChanged, event::JournalFailed, event::Interrupted>;
+
+// A decision either commits or sends, never both: nothing is sent until the runner reports `Committed`.
+struct Decision {
+  std::optional<HistoryEntry> commit;  // store the machine's record, with this line of history
+  std::vector<Call> calls;
+  std::optional<Millis> wake_after;
+  bool finished = false;
+};
+
+// The state machine. It does no I/O, and reads no clock.
+Decision step(Machine& machine, Event event, Now now);
+
+}  // namespace relight

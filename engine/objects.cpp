@@ -1,0 +1,92 @@
+#include "engine/objects.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <vector>
+
+#include "relight/plan.hpp"
+
+namespace relight {
+namespace {
+
+const Json& owners_of(const Json& object) { return field(object, {"metadata", "ownerReferences"}); }
+bool is_our_gate(const Json& gate) { return text_field(gate, {"name"}) == our_gate; }
+
+}  // namespace
+
+std::string object_name(const Json& object) { return text_field(object, {"metadata", "name"}); }
+std::string namespace_of(const Json& object) { return text_field(object, {"metadata", "namespace"}); }
+std::string uid_of(const Json& object) { return text_field(object, {"metadata", "uid"}); }
+std::string label_of(const Json& object, const char* key) { return text_field(object, {"metadata", "labels", key}); }
+
+std::string annotation_of(const Json& object, const char* key) {
+  return text_field(object, {"metadata", "annotations", key});
+}
+
+int attempt_of(const Json& object) {
+  const std::string text = label_of(object, label::attempt);
+  int attempt = 0;
+  std::from_chars(text.data(), text.data() + text.size(), attempt);
+  return attempt;
+}
+
+std::string title_of(const std::string& kind, const Json& object) {
+  const std::string ns = namespace_of(object);
+  return fmt::format("{} {}{}{}", kind, ns, ns.empty() ? "" : "/", object_name(object));
+}
+
+std::string path_of_pod(const Json& pod) { return core_collection(namespace_of(pod), "pods") + "/" + object_name(pod); }
+
+std::string latch_path_of(const Json& pod) {
+  return core_collection(namespace_of(pod), "configmaps") + "/" + annotation_of(pod, annotation::latch);
+}
+
+bool is_terminating(const Json& object) { return !field(object, {"metadata", "deletionTimestamp"}).is_null(); }
+
+std::string why_still_there(const std::string& kind, const Json& object) {
+  std::vector<std::string> finalizers;
+  for (const Json& finalizer : field(object, {"metadata", "finalizers"})) finalizers.push_back(text_field(finalizer, {}));
+  if (finalizers.empty()) return title_of(kind, object) + " is still terminating";
+  return fmt::format("{} is held by the finalizer {}", title_of(kind, object), fmt::join(finalizers, " and "));
+}
+
+bool has_owner(const Json& object) { return !owners_of(object).empty(); }
+
+bool is_owned_by(const Json& object, const std::string& uid) {
+  const Json& owners = owners_of(object);
+  return std::any_of(owners.begin(), owners.end(), [&](const Json& owner) { return text_field(owner, {"uid"}) == uid; });
+}
+
+std::string controller_uid_of(const Json& object) {
+  for (const Json& owner : owners_of(object)) {
+    if (field(owner, {"controller"}) == true) return text_field(owner, {"uid"});
+  }
+  return "";
+}
+
+// No blockOwnerDeletion: on clusters like OpenShift it needs a further permission.
+Json owned_by_pod(const std::string& name, const std::string& uid) {
+  return Json::array({{{"apiVersion", "v1"}, {"kind", "Pod"}, {"name", name}, {"uid", uid}, {"controller", true}}});
+}
+
+bool has_our_gate(const Json& pod) {
+  const Json& gates = field(pod, {"spec", "schedulingGates"});
+  return std::any_of(gates.begin(), gates.end(), is_our_gate);
+}
+
+Json with_our_gate(Json pod, bool gated) {
+  Json gates = Json::array();
+  for (const Json& gate : field(pod, {"spec", "schedulingGates"})) {
+    if (!is_our_gate(gate)) gates.push_back(gate);
+  }
+  if (gated) gates.push_back({{"name", our_gate}});
+  pod["spec"].erase("schedulingGates");
+  if (!gates.empty()) pod["spec"]["schedulingGates"] = std::move(gates);
+  return pod;
+}
+
+bool is_blocker(const Json& config_map) { return field(config_map, {"data"}).empty(); }
+
+}  // namespace relight

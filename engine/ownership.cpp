@@ -1,0 +1,72 @@
+#include "engine/ownership.hpp"
+
+#include <algorithm>
+
+namespace relight {
+namespace {
+
+// Longer than an owner spends in one state when it meets every retry and wait.
+constexpr Millis owner_patience = std::chrono::minutes(2);
+
+std::string cancel_reason(const Submission& record) { return "cancelled by " + record.cancelled_by; }
+
+// A scheduler's kill looks just like a crash, so only what its caller can ask for again is resumed.
+std::optional<std::string> reason_not_to_resume(const Submission& record, Millis window, Instant now) {
+  if (!record.resumable) return "its submitter died, and it is not to be resumed";
+  if (now > std::min(record.resume_deadline, record.accepted_at + window)) {
+    return "its submitter died, and the resume window has passed";
+  }
+  return std::nullopt;
+}
+
+void wait_for_owner(Step& step) {
+  const Millis patience = step.machine.orders.cancel ? cleanup_patience : owner_patience + step.record.wait_for_mounts;
+  if (step.has_waited(patience)) step.give_up("the process that owns it is alive, but has not settled it");
+}
+
+void take_over(Step& step) {
+  Submission& record = step.record;
+  const auto window = step.machine.orders.resume_window;
+  if (window && is_unreleased(record.state) && record.cancelled_by.empty()) {
+    if (const auto cause = reason_not_to_resume(record, *window, step.now.wall)) return step.roll_back(*cause);
+  }
+  record.owner = step.machine.self.owner;
+  step.machine.entered_at = step.now.steady;
+  step.note("taken over from a process that is gone");
+}
+
+}  // namespace
+
+bool journal_cancel(Step& step) {
+  Submission& record = step.record;
+  const bool has_outcome = is_final(record.state) && record.state != State::rolled_back;
+  if (!step.machine.orders.cancel || !record.cancelled_by.empty() || has_outcome) return false;
+
+  record.cancelled_by = step.machine.self.actor;
+  const bool failed_first = record.state == State::rolling_back || record.state == State::rolled_back;
+  const std::string reason = cancel_reason(record) + (failed_first ? ", after: " + record.reason : "");
+  // Only a live owner knows which creates are in flight, and its `provisioned` commit cannot miss this one.
+  const bool still_creating = record.state <= State::created || (record.state == State::rolling_back && record.pod_uid.empty());
+  if (still_creating && record.owner_alive && !step.is_mine()) {
+    if (failed_first) record.reason = reason;
+    step.note(reason);
+  } else {
+    step.enter(State::rolling_back, reason);
+  }
+  return true;
+}
+
+bool take_charge(Step& step) {
+  const Submission& record = step.record;
+  if (!needs_owner(record.state)) return true;
+  if (!step.is_mine()) {
+    record.owner_alive ? wait_for_owner(step) : take_over(step);
+  } else if (is_unreleased(record.state)) {
+    if (!record.cancelled_by.empty()) step.roll_back(cancel_reason(record));
+    if (const auto& cause = step.machine.orders.roll_back) step.roll_back(*cause);
+    if (!record.plan) step.roll_back("it was found in the cluster, and its plan is not in this journal");
+  }
+  return step.is_mine() && !step.has_moved();
+}
+
+}  // namespace relight

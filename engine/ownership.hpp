@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/step.hpp"
+
+// Who may act on a submission, and whether it should go on at all.
+namespace relight {
+
+// True if this pass journals the cancel that the orders ask for.
+bool journal_cancel(Step& step);
+
+// True if this process may carry on with the present state. Waits for a live owner, takes over from a dead one, and
+// turns a submission that must not be released towards rollback.
+bool take_charge(Step& step);
+
+}  // namespace relight

@@ -1,0 +1,75 @@
+#include "engine/primitives.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/objects.hpp"
+#include "engine/retry.hpp"
+
+namespace relight {
+namespace {
+
+bool is_ours(const Json& object, const CreateOrder& order) {
+  return label_of(object, label::app) == label_of(order.resource.body, label::app) &&
+         (order.owner_uid.empty() || is_owned_by(object, order.owner_uid));
+}
+
+// Whether the garbage collector, or an earlier start's cleanup, is about to free a namesake's name.
+std::optional<bool> is_leaving(Step& step, const Json& namesake, const Resource& wanted) {
+  if (is_terminating(namesake)) return true;
+  if (text_field(wanted.body, {"kind"}) == "Pod") return false;
+  const Json& owners = field(namesake, {"metadata", "ownerReferences"});
+  if (owners.empty()) return !wanted.may_exist && label_of(namesake, label::id) == label_of(wanted.body, label::id);
+  if (owners.size() > 1 || text_field(owners.front(), {"kind"}) != "Pod") return false;
+
+  const std::string path = core_collection(step.record.ns, "pods") + "/" + text_field(owners.front(), {"name"});
+  const Reply* owner = step.calls.get(path, "owner of " + uid_of(namesake));
+  if (!owner) return std::nullopt;
+  return owner->is(404) || (owner->ok() && (is_terminating(owner->body) || !is_owned_by(namesake, uid_of(owner->body))));
+}
+
+}  // namespace
+
+std::optional<const Json*> read_own_pod(Step& step, std::string_view label) {
+  const Submission& record = step.record;
+  const Reply* reply = step.calls.get(record.pod_path(), label);
+  if (!reply) return std::nullopt;
+  if (reply->is(404)) return nullptr;
+  if (!reply->ok()) {
+    step.fail_read(fmt::format("read Pod {}/{}", record.ns, record.pod_name), *reply);
+    return std::nullopt;
+  }
+  const Json& pod = reply->body;
+  const bool ours = record.pod_uid.empty() ? label_of(pod, label::app) == record.app_id : uid_of(pod) == record.pod_uid;
+  return ours ? &pod : nullptr;
+}
+
+std::optional<Creation> create_object(Step& step, const CreateOrder& order) {
+  const Resource& resource = order.resource;
+  const std::string path = resource.path();
+  const Reply* reply = step.calls.create(resource.collection, resource.name(), order.body);
+  if (!reply) return std::nullopt;
+  const auto settled = [&](Creation::Kind kind, const Json& object) { return Creation{kind, *reply, object}; };
+  if (reply->ok()) return settled(Creation::Kind::ours, reply->body);
+  if (!was_sent(*reply)) return settled(Creation::Kind::refused, reply->body);
+
+  const Reply* found = step.calls.get(path, "after create");
+  if (!found) return std::nullopt;
+  if (found->ok() && is_ours(found->body, order)) return settled(Creation::Kind::ours, found->body);
+
+  const bool name_clash = reply->is(409) && text_field(reply->body, {"reason"}) == "AlreadyExists";
+  if (found->ok() || found->is(404) || (!name_clash && found->delivery == Delivery::answered && found->status < 500)) {
+    step.calls.rule_out(path);
+  }
+  const auto leaving = found->ok() ? is_leaving(step, found->body, resource) : name_clash && found->is(404);
+  if (!leaving) return std::nullopt;
+  if (*leaving && !step.has_waited(conflict_patience)) {
+    step.calls.again(path);
+    return std::nullopt;
+  }
+  if (found->ok() && (name_clash || resource.may_exist)) return settled(Creation::Kind::taken, found->body);
+  // The create may have met our own object, so it is the read's failure that leaves it open.
+  if (name_clash && !found->is(404)) return Creation{Creation::Kind::refused, *found, found->body};
+  return settled(Creation::Kind::refused, reply->body);
+}
+
+}  // namespace relight

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/step.hpp"
+
+// The two questions from which the protocol's actions are built. Each gives nothing while it waits or has failed.
+namespace relight {
+
+// The submission's own pod as it is now, or null if that is gone: a namesake is not ours.
+std::optional<const Json*> read_own_pod(Step& step, std::string_view label = "");
+
+struct Creation {
+  enum class Kind { ours, taken, refused };
+  Kind kind = Kind::refused;
+  const Reply& reply;  // to the create
+  const Json& object;  // ours, or the namesake that has taken the name
+};
+
+struct CreateOrder {
+  const Resource& resource;
+  std::string owner_uid;         // of the pod that must own it for it to be ours, if one must
+  std::function<Json()> body;    // called only when a request goes out
+};
+
+// Creates an object. Any answer but success is settled by a read, since an earlier try or an earlier process may have
+// made it. A namesake that is on its way out is waited for.
+std::optional<Creation> create_object(Step& step, const CreateOrder& order);
+
+}  // namespace relight

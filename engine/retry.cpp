@@ -1,0 +1,46 @@
+#include "engine/retry.hpp"
+
+#include <fmt/format.h>
+
+#include "relight/backoff.hpp"
+
+namespace relight {
+namespace {
+
+constexpr Millis longest_retry_pause = std::chrono::seconds(2);
+
+bool is_passing(const std::string& method, const Reply& reply) {
+  if (reply.delivery != Delivery::answered) return reply.delivery != Delivery::unusable;
+  // On a create this is contention for a quota. On other writes it is a precondition, which stays failed.
+  const bool contention = method == "POST" && text_field(reply.body, {"reason"}) == "Conflict";
+  return reply.status >= 500 || reply.status == 408 || reply.status == 429 || (reply.status == 409 && contention);
+}
+
+}  // namespace
+
+bool is_refusal(const Reply& reply) {
+  // A 401 is about this process's credentials, and another process may have better ones.
+  return reply.delivery == Delivery::answered && !reply.ok() && !reply.is(401) && !is_passing("", reply);
+}
+
+bool is_in_doubt(const Reply& reply) {
+  return reply.delivery == Delivery::unknown || (reply.delivery == Delivery::answered && reply.status >= 500);
+}
+
+bool was_sent(const Reply& reply) {
+  return reply.delivery == Delivery::answered || reply.delivery == Delivery::unknown;
+}
+
+std::optional<Millis> retry_pause(const std::string& method, const Reply& reply, const Tries& tries) {
+  if (!is_passing(method, reply)) return std::nullopt;
+  const Millis pause = reply.retry_after.value_or(Millis(0)) + backoff(tries.failures, longest_retry_pause, tries.entropy);
+  if (tries.elapsed + pause > retry_budget) return std::nullopt;
+  return pause;
+}
+
+std::string describe_failure(const std::string& action, const Reply& reply) {
+  const std::string status = reply.delivery == Delivery::answered ? fmt::format(" (HTTP {})", reply.status) : "";
+  return fmt::format("cannot {}: {}{}", action, reply.message, status);
+}
+
+}  // namespace relight

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "relight/cluster.hpp"
+
+namespace relight {
+
+inline constexpr Millis retry_budget = std::chrono::seconds(20);
+
+// The server understood the request and said no. It would say so again.
+bool is_refusal(const Reply& reply);
+// A write with this reply may have been applied, or may be later.
+bool is_in_doubt(const Reply& reply);
+bool was_sent(const Reply& reply);
+
+struct Tries {
+  int failures = 0;
+  Millis elapsed{0};
+  std::uint64_t entropy = 0;
+};
+
+// The pause before the next try, or nothing if this reply is the last word.
+std::optional<Millis> retry_pause(const std::string& method, const Reply& reply, const Tries& tries);
+
+// "cannot create Service etl/pi-svc: the server's own words (HTTP 403)"
+std::string describe_failure(const std::string& action, const Reply& reply);
+
+}  // namespace relight

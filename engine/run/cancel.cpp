@@ -1,0 +1,60 @@
+#include "engine/run/cancel.hpp"
+
+#include <memory>
+
+namespace relight {
+namespace {
+
+struct Canceller : std::enable_shared_from_this<Canceller> {
+  Canceller(Engine& its_engine, Identity whom, std::optional<Millis> its_grace, Callback<Outcome> on_done)
+      : engine(its_engine), identity(std::move(whom)), grace(its_grace), done(std::move(on_done)) {}
+
+  // Every round ends with another look, since a repeat may have started the attempt afresh meanwhile.
+  void look_up() {
+    constexpr int most_rounds = 8;
+    if (++rounds > most_rounds) return done(fail(Error::Kind::unsettled, "other processes keep starting this id again"));
+    const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id, .limit = 1};
+    engine.journal.find(query, [self = shared_from_this()](Result<std::vector<Submission>> rows) {
+      if (!rows) return self->done(tl::unexpected(rows.error()));
+      std::optional<Submission> journaled;
+      if (!rows->empty()) journaled = std::move(rows->front());
+      if (self->settled && journaled && journaled->row == self->settled->record.row) return self->done(*self->settled);
+      complete_from_cluster(self->engine.reader, self->engine.cluster, self->identity, std::move(journaled),
+                            [self](const Result<Latest>& latest) {
+                              latest ? self->act_on(*latest) : self->done(tl::unexpected(latest.error()));
+                            });
+    });
+  }
+
+  void act_on(const Latest& latest) {
+    if (!latest.found && !latest.journaled) return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
+    if (!latest.found) return cancel(*latest.journaled);
+    insert_row(engine, *latest.found, latest.journaled, {}, [self = shared_from_this()](Result<std::optional<Submission>> stored) {
+      if (!stored) return self->done(tl::unexpected(stored.error()));
+      *stored ? self->cancel(**stored) : self->look_up();
+    });
+  }
+
+  void cancel(const Submission& record) {
+    engine.runner.drive(record, {.cancel = true, .deletion_grace = grace}, {}, [self = shared_from_this()](Outcome outcome) {
+      if (outcome.unsettled) return self->done(std::move(outcome));
+      self->settled = std::move(outcome);
+      self->look_up();
+    });
+  }
+
+  Engine& engine;
+  Identity identity;
+  std::optional<Millis> grace;
+  Callback<Outcome> done;
+  int rounds = 0;
+  std::optional<Outcome> settled;
+};
+
+}  // namespace
+
+void cancel_submission(Engine& engine, const Identity& identity, std::optional<Millis> grace, Callback<Outcome> done) {
+  std::make_shared<Canceller>(engine, identity, grace, std::move(done))->look_up();
+}
+
+}  // namespace relight

@@ -1,0 +1,93 @@
+#include "engine/run/lookup.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <tuple>
+
+#include "engine/objects.hpp"
+#include "engine/retry.hpp"
+
+namespace relight {
+namespace {
+
+// One attempt has two pods only if its name changed between starts. The one that can run is the one that counts.
+auto rank_of(const Json& pod) { return std::tuple(attempt_of(pod), !is_terminating(pod), !has_our_gate(pod)); }
+
+bool is_news(const Json& pod, const std::optional<Submission>& journaled) {
+  if (!journaled || attempt_of(pod) > journaled->attempt) return true;
+  return attempt_of(pod) == journaled->attempt &&
+         (journaled->state == State::rolled_back || journaled->state == State::cancelled);
+}
+
+}  // namespace
+
+const std::optional<Submission>& Latest::current() const {
+  const bool cancel_wins = found && journaled && journaled->state == State::cancelled && found->attempt == journaled->attempt;
+  return found && !cancel_wins ? found : journaled;
+}
+
+void find_latest(Engine& engine, const Identity& identity, Callback<Latest> done) {
+  const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id, .limit = 1};
+  engine.journal.find(query, [&engine, identity, done = std::move(done)](Result<std::vector<Submission>> rows) {
+    if (!rows) return done(tl::unexpected(rows.error()));
+    std::optional<Submission> journaled;
+    if (!rows->empty()) journaled = std::move(rows->front());
+    complete_from_cluster(engine.reader, engine.cluster, identity, std::move(journaled), done);
+  });
+}
+
+void complete_from_cluster(Reader& reader, const std::string& cluster, const Identity& identity,
+                           std::optional<Submission> journaled, Callback<Latest> done) {
+  auto latest = std::make_shared<Latest>(Latest{std::move(journaled)});
+  if (latest->journaled && !is_final(latest->journaled->state)) return done(std::move(*latest));
+
+  auto newest = std::make_shared<Json>();
+  Reader::Listing listing{core_collection(identity.ns, "pods"), fmt::format("{}%3D{}", label::id, identity.id_label)};
+  listing.on_item = [latest, newest, id = identity.id](const Json& pod) {
+    if (attempt_of(pod) < 1 || annotation_of(pod, annotation::id) != id) return;
+    if (!view_driver(pod).ending) latest->unended_pod = object_name(pod);
+    if (newest->is_null() || rank_of(*newest) < rank_of(pod)) *newest = pod;
+  };
+  reader.list(std::move(listing), [=, &reader, done = std::move(done)](const Reply& reply) {
+    if (!reply.ok()) {
+      return done(fail(Error::Kind::failed, describe_failure("look for this id among the pods of " + identity.ns, reply)));
+    }
+    if (newest->is_null() || !is_news(*newest, latest->journaled)) return done(std::move(*latest));
+    describe_pod(reader, cluster, *newest, [latest, done](Result<Submission> found) {
+      if (!found) return done(tl::unexpected(found.error()));
+      latest->found = std::move(*found);
+      done(std::move(*latest));
+    });
+  });
+}
+
+void describe_pod(Reader& reader, const std::string& cluster, const Json& pod, Callback<Submission> done) {
+  if (has_our_gate(pod) || view_driver(pod).started) return done(submission_shown_by(pod, !has_our_gate(pod), cluster));
+  reader.get(latch_path_of(pod), [pod, cluster, done = std::move(done)](const Reply& latch) {
+    if (!latch.ok() && !latch.is(404)) {
+      return done(fail(Error::Kind::failed, describe_failure("read the conf ConfigMap of " + title_of("Pod", pod), latch)));
+    }
+    done(submission_shown_by(pod, latch.ok() && is_owned_by(latch.body, uid_of(pod)) && !is_blocker(latch.body), cluster));
+  });
+}
+
+void insert_row(Engine& engine, Submission record, const std::optional<Submission>& follows, Json details,
+                Callback<std::optional<Submission>> done) {
+  record.owner = engine.self.owner;
+  HistoryEntry entry{engine.clock.now().wall, record.state, engine.self.actor, record.reason};
+  const RowVersion previous = follows ? RowVersion{follows->row, follows->revision} : RowVersion{};
+  engine.journal.commit({std::move(record), std::move(entry), previous, std::move(details)},
+                        [done = std::move(done)](Result<CommitResult> result) {
+                          if (!result) return done(tl::unexpected(result.error()));
+                          switch (result->kind) {
+                            case CommitResult::Kind::applied: return done(std::move(result->stored));
+                            case CommitResult::Kind::conflict: return done(std::nullopt);
+                            case CommitResult::Kind::no_space: break;
+                          }
+                          done(fail(Error::Kind::failed, "the journal's file system is nearly full, so it takes no new "
+                                                         "submission; free some space, or give another --journal"));
+                        });
+}
+
+}  // namespace relight

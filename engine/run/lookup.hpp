@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/run/engine.hpp"
+#include "engine/stamp.hpp"
+
+// Finding an id's latest attempt, in a journal that may have been lost since, and in the cluster.
+namespace relight {
+
+struct Latest {
+  std::optional<Submission> journaled;
+  // A pod that the journal does not know, of the same attempt or a later one. It has no row yet.
+  std::optional<Submission> found;
+  // A pod of any attempt whose driver has not ended.
+  std::optional<std::string> unended_pod;
+
+  // The one that counts. A cancel wins over a pod of the attempt that it cancelled.
+  const std::optional<Submission>& current() const;
+};
+
+// Looks in the cluster unless the journal's latest attempt is unfinished.
+void find_latest(Engine& engine, const Identity& identity, Callback<Latest> done);
+// As that, for a command that has read the journal itself.
+void complete_from_cluster(Reader& reader, const std::string& cluster, const Identity& identity,
+                           std::optional<Submission> journaled, Callback<Latest> done);
+// The row that one of Relight's pods describes. Without our gate, its conf ConfigMap tells whether it is released.
+void describe_pod(Reader& reader, const std::string& cluster, const Json& pod, Callback<Submission> done);
+
+// Gives a new start, or a pod found in the cluster, its row. Nothing if the id's latest row is no longer `follows`.
+void insert_row(Engine& engine, Submission record, const std::optional<Submission>& follows, Json details,
+                Callback<std::optional<Submission>> done);
+
+}  // namespace relight

@@ -1,0 +1,45 @@
+#include "engine/run/reader.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/retry.hpp"
+
+namespace relight {
+
+void Reader::get(std::string path, OnReply done) {
+  try_get({"GET", std::move(path)}, 0, clock_.now().steady, std::move(done));
+}
+
+void Reader::list(Listing listing, OnReply done) { list_from("", 0, listing, done); }
+
+void Reader::try_get(Request request, int failures, Millis began, OnReply done) {
+  cluster_.send(request, [=, this](Reply reply) {
+    const Now now = clock_.now();
+    const auto entropy = static_cast<std::uint64_t>(now.wall.time_since_epoch().count());
+    const auto pause = retry_pause(request.method, reply, {failures + 1, now.steady - began, entropy});
+    if (!pause || retries_ == Retries::no) return done(std::move(reply));
+    const std::uint64_t id = ++last_pause_;
+    pauses_[id] = clock_.after(*pause, [=, this] {
+      try_get(request, failures + 1, began, done);
+      pauses_.erase(id);
+    });
+  });
+}
+
+void Reader::list_from(const std::string& token, int restarts, const Listing& listing, const OnReply& done) {
+  constexpr int page_size = 500;
+  constexpr int most_restarts = 3;
+  // A continue token is URL-safe base64.
+  Request request{"GET", fmt::format("{}?labelSelector={}&limit={}{}{}", listing.collection, listing.label_selector,
+                                     page_size, token.empty() ? "" : "&continue=", token)};
+  request.metadata_only = listing.metadata_only;
+  try_get(std::move(request), 0, clock_.now().steady, [=, this](Reply page) {
+    if (page.is(410) && restarts < most_restarts) return list_from("", restarts + 1, listing, done);
+    if (!page.ok()) return done(std::move(page));
+    for (const Json& item : field(page.body, {"items"})) listing.on_item(item);
+    const std::string next = text_field(page.body, {"metadata", "continue"});
+    next.empty() ? done(std::move(page)) : list_from(next, restarts, listing, done);
+  });
+}
+
+}  // namespace relight

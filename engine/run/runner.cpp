@@ -1,0 +1,120 @@
+#include "engine/run/runner.hpp"
+
+#include <vector>
+
+#include "engine/objects.hpp"
+#include "engine/retry.hpp"
+
+namespace relight {
+
+void Runner::drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> done) {
+  const TaskId id = ++last_task_;
+  Task& task = tasks_[id] = {{std::move(record), self_, std::move(orders)}, std::move(progress), std::move(done)};
+  if (task.progress.on_record) task.progress.on_record(task.machine.record);
+  if (const auto& failure = journal_.failure()) {
+    feed(id, event::JournalFailed{failure->message});
+  } else {
+    feed(id, interruption_ ? Event(event::Interrupted{*interruption_}) : event::Woken{});
+  }
+  poll_journal();
+}
+
+void Runner::interrupt(const std::string& signal) {
+  interruption_ = signal;
+  feed_all(event::Interrupted{signal});
+}
+
+void Runner::feed(TaskId id, Event event) {
+  const auto found = tasks_.find(id);
+  if (found == tasks_.end() || found->second.finished) return;
+  Task& task = found->second;
+  const std::int64_t revision = task.machine.record.revision;
+  Decision decision = step(task.machine, std::move(event), clock_.now());
+
+  task.timer.reset();
+  if (decision.commit) return commit(id, task, std::move(*decision.commit));
+  if (task.machine.record.revision != revision && task.progress.on_record) task.progress.on_record(task.machine.record);
+  if (decision.finished) return finish(id, task);
+  for (Call& call : decision.calls) {
+    cluster_.send(std::move(call.request),
+                  [this, id, number = call.id](Reply reply) { feed(id, event::Replied{number, std::move(reply)}); });
+  }
+  if (decision.wake_after) task.timer = clock_.after(*decision.wake_after, [this, id] { feed(id, event::Woken{}); });
+  // The watch begins before the release, so that it cannot miss the end of a short job.
+  if (task.machine.orders.wait && !task.watch && !task.machine.record.pod_uid.empty()) watch_pod(id, task);
+}
+
+void Runner::feed_all(const Event& event) {
+  for (const auto& entry : tasks_) feed(entry.first, event);
+}
+
+void Runner::commit(TaskId id, Task& task, HistoryEntry entry) {
+  journal_.commit({task.machine.record, std::move(entry)}, [this, id](Result<CommitResult> result) {
+    if (result) return feed(id, event::Committed{result->kind == CommitResult::Kind::applied, std::move(result->stored)});
+    warn(tasks_.at(id), result.error().message);
+    // The others must stop sending too. One whose own commit is queued hears when that fails in its turn.
+    for (const auto& [other, its_task] : tasks_) {
+      if (other == id || !its_task.machine.committing) feed(other, event::JournalFailed{result.error().message});
+    }
+  });
+}
+
+void Runner::finish(TaskId id, Task& task) {
+  task.finished = true;
+  task.watch.reset();
+  task.timer = clock_.after(Millis(0), [this, id] {
+    auto node = tasks_.extract(id);
+    Machine& machine = node.mapped().machine;
+    node.mapped().done({std::move(machine.record), std::move(machine.gave_up), machine.lost_race});
+  });
+}
+
+// The watch is dropped before its task, so its handlers may refer to it.
+void Runner::watch_pod(TaskId id, Task& task) {
+  const Submission& record = task.machine.record;
+  WatchHandlers handlers;
+  handlers.on_listing = [&task] { task.pod_listed = false; };
+  handlers.on_object = [this, id, &task](const Json& pod, bool deleted) {
+    if (uid_of(pod) != task.machine.record.pod_uid) return;
+    task.pod_listed = true;
+    if (task.progress.on_pod) task.progress.on_pod(pod);
+    feed(id, event::PodSeen{&pod, deleted});
+  };
+  handlers.on_listed = [this, id, &task] {
+    if (!task.pod_listed) feed(id, event::PodMissing{});
+  };
+  handlers.on_trouble = [this, id, &task](const Reply& reply) {
+    warn(task, describe_failure("watch the driver's pod", reply) + "; trying again");
+    feed(id, event::WatchFailed{reply});
+  };
+  task.watch = cluster_.watch(core_collection(record.ns, "pods") + "?fieldSelector=metadata.name%3D" + record.pod_name,
+                              std::move(handlers));
+}
+
+// Other processes cancel, take over and die without telling anyone.
+void Runner::poll_journal() {
+  constexpr Millis interval{250};
+  if (poll_ || tasks_.empty() || journal_.failure()) return;
+  poll_ = clock_.after(interval, [this] {
+    std::vector<RowVersion> seen;
+    std::multimap<std::int64_t, TaskId> followers;
+    for (const auto& [id, task] : tasks_) {
+      seen.push_back({task.machine.record.row, task.machine.record.revision});
+      followers.emplace(task.machine.record.row, id);
+    }
+    const auto report = [this, followers](const Result<std::vector<Submission>>& changed) {
+      for (const Submission& stored : changed.value_or(std::vector<Submission>())) {
+        for (auto [at, end] = followers.equal_range(stored.row); at != end; ++at) feed(at->second, event::RowChanged{stored});
+      }
+      poll_.reset();
+      poll_journal();
+    };
+    journal_.read<std::vector<Submission>>([seen](Journal& journal) { return journal.changed(seen); }, report);
+  });
+}
+
+void Runner::warn(Task& task, const std::string& message) {
+  if (std::exchange(task.last_warning, message) != message && task.progress.on_warning) task.progress.on_warning(message);
+}
+
+}  // namespace relight

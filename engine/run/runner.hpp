@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "engine/machine.hpp"
+#include "engine/run/journal_queue.hpp"
+#include "relight/cluster.hpp"
+
+namespace relight {
+
+// For a command that shows its work. Any of these may be left empty.
+struct Progress {
+  std::function<void(const Submission&)> on_record;  // before anything is sent for it, and after every change
+  std::function<void(const Json& pod)> on_pod;       // from the watch, while waiting
+  std::function<void(const std::string&)> on_warning;
+};
+
+struct Outcome {
+  Submission record;
+  std::optional<std::string> unsettled;  // why this process left it to recovery
+  bool lost_race = false;
+};
+
+// Connects state machines to the ports: it feeds them events, commits what they decide, and only then sends.
+class Runner {
+ public:
+  Runner(Clock& clock, Cluster& cluster, JournalQueue& journal, Self self)
+      : clock_(clock), cluster_(cluster), journal_(journal), self_(std::move(self)) {}
+
+  // `done` comes on a later turn of the loop.
+  void drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> done);
+
+  // Rolls back what this process has not released, and detaches from the rest. It holds for later drives too.
+  void interrupt(const std::string& signal);
+  const std::optional<std::string>& interruption() const { return interruption_; }
+
+ private:
+  using TaskId = std::uint64_t;
+
+  struct Task {
+    Machine machine;
+    Progress progress;
+    std::function<void(Outcome)> done;
+    Subscription timer;
+    Subscription watch;
+    bool finished = false;
+    bool pod_listed = false;
+    std::string last_warning;
+  };
+
+  void feed(TaskId id, Event event);
+  void feed_all(const Event& event);
+  void commit(TaskId id, Task& task, HistoryEntry entry);
+  void finish(TaskId id, Task& task);
+  void watch_pod(TaskId id, Task& task);
+  void poll_journal();
+  static void warn(Task& task, const std::string& message);
+
+  Clock& clock_;
+  Cluster& cluster_;
+  JournalQueue& journal_;
+  Self self_;
+  TaskId last_task_ = 0;
+  std::map<TaskId, Task> tasks_;
+  Subscription poll_;  // set while a poll is due or under way
+  std::optional<std::string> interruption_;
+};
+
+}  // namespace relight

@@ -1,0 +1,121 @@
+#include "engine/run/submitter.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace relight {
+
+void Submitter::interrupt() {
+  if (!writing_) finish(fail(Error::Kind::failed, "interrupted by " + engine_.runner.interruption().value_or("")));
+}
+
+void Submitter::look_up() {
+  constexpr int most_rounds = 16;
+  if (engine_.runner.interruption()) return interrupt();
+  if (!request_.job.id) return start(1, std::nullopt);
+  if (++rounds_ > most_rounds) return finish(fail(Error::Kind::unsettled, "other processes keep changing this id's submission"));
+  find_latest(engine_, request_.identity, [this](const Result<Latest>& latest) {
+    if (!latest) return finish(tl::unexpected(latest.error()));
+    if (done_) judge(*latest);
+  });
+}
+
+void Submitter::judge(const Latest& latest) {
+  const std::optional<Submission>& current = latest.current();
+  if (current && current->row == 0) return adopt(latest);
+
+  const Verdict verdict = admit(request_.job, current, current && current->row == fresh_row_);
+  switch (verdict.kind) {
+    case Verdict::Kind::start:
+      if (!latest.unended_pod) return start(verdict.attempt, current);
+      return finish(fail(Error::Kind::failed,
+                         fmt::format("attempt {} cannot start while the driver in Pod {}/{} may still be running",
+                                     verdict.attempt, request_.job.ns, *latest.unended_pod)));
+    case Verdict::Kind::settle: return settle(*current, {});
+    case Verdict::Kind::replace: return settle(*current, {.roll_back = "replaced by a repeat with other settings"});
+    case Verdict::Kind::attach:
+      if (!verdict.message.empty() && request_.progress.on_warning) request_.progress.on_warning(verdict.message);
+      if (!request_.wait) return finish(Submitted{{*current}});
+      return drive(*current, {.wait = true}, request_.progress,
+                   [this](Outcome outcome) { finish(Submitted{std::move(outcome)}); });
+    case Verdict::Kind::report: return finish(Submitted{{*current}, true});
+    case Verdict::Kind::refuse: return finish(fail(Error::Kind::bad_input, verdict.message));
+  }
+}
+
+void Submitter::adopt(const Latest& latest) {
+  const Submission& found = *latest.found;
+  const bool same_settings = found.settings_digest == request_.job.settings_digest;
+  const auto insert_and_go_on = [this, same_settings, follows = latest.journaled](Submission record) {
+    insert(std::move(record), follows, [this, same_settings](const Submission& stored) {
+      // This process now owns the row, and admission would take it for a live rival.
+      if (is_unreleased(stored.state) && !same_settings) return settle(stored, {.roll_back = "replaced by a repeat with other settings"});
+      fresh_row_ = stored.row;
+      look_up();
+    });
+  };
+  if (!is_unreleased(found.state) || !same_settings) return insert_and_go_on(found);
+  render(found.attempt, found.app_id, [=](const NewStart& start, Plan plan) {
+    insert_and_go_on(adopt_with_plan(found, start, std::move(plan)));
+  });
+}
+
+void Submitter::start(int attempt, const std::optional<Submission>& follows) {
+  render(attempt, std::nullopt, [this, follows](const NewStart& start, Plan plan) {
+    insert(accept(start, std::move(plan)), follows, [this](Submission stored) {
+      drive(std::move(stored), {.wait = request_.wait, .began_here = true}, request_.progress, [this](Outcome outcome) {
+        if (outcome.lost_race && outcome.record.state == State::rolled_back) return look_up();
+        finish(Submitted{std::move(outcome)});
+      });
+    });
+  });
+}
+
+void Submitter::settle(const Submission& record, Orders orders) {
+  const bool cancelled_before = !record.cancelled_by.empty();
+  // A start that is only being cleared away or refreshed is not this command's to show.
+  const bool will_release = is_unreleased(record.state) && !orders.roll_back && !cancelled_before;
+  drive(record, std::move(orders), will_release ? request_.progress : Progress{}, [=, this](Outcome outcome) {
+    // A rerun must not revive what was cancelled after this command began.
+    const bool cancelled_meanwhile = outcome.record.state == State::cancelled && !cancelled_before;
+    if (outcome.unsettled || cancelled_meanwhile || engine_.runner.interruption()) {
+      return finish(Submitted{std::move(outcome)});
+    }
+    fresh_row_ = outcome.record.row;
+    look_up();
+  });
+}
+
+void Submitter::render(int attempt, std::optional<std::string> app_id, std::function<void(const NewStart&, Plan)> rendered) {
+  request_.render(attempt, std::move(app_id), [this, attempt, rendered = std::move(rendered)](Result<Plan> plan) {
+    if (!plan) return finish(tl::unexpected(plan.error()));
+    if (done_) rendered({request_.job, request_.identity, request_.caller, attempt, engine_.clock.now().wall}, std::move(*plan));
+  });
+}
+
+void Submitter::insert(Submission record, const std::optional<Submission>& follows, std::function<void(Submission)> inserted) {
+  Json details = record.settings_digest == request_.job.settings_digest ? request_.job.details : Json();
+  writing_ = true;
+  insert_row(engine_, std::move(record), follows, std::move(details),
+             [this, inserted = std::move(inserted)](Result<std::optional<Submission>> stored) {
+               writing_ = false;
+               if (!stored) return finish(tl::unexpected(stored.error()));
+               *stored ? inserted(std::move(**stored)) : look_up();
+             });
+}
+
+void Submitter::drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> driven) {
+  writing_ = true;
+  engine_.runner.drive(std::move(record), std::move(orders), std::move(progress),
+                       [this, driven = std::move(driven)](Outcome outcome) {
+                         writing_ = false;
+                         driven(std::move(outcome));
+                       });
+}
+
+void Submitter::finish(Result<Submitted> result) {
+  if (done_) std::exchange(done_, nullptr)(std::move(result));
+}
+
+}  // namespace relight

@@ -1,0 +1,134 @@
+#include "engine/stamp.hpp"
+
+#include <charconv>
+
+#include "engine/driver_view.hpp"
+#include "engine/objects.hpp"
+
+namespace relight {
+namespace {
+
+// A pod with a node cannot have a gate, and older YuniKorn and Volcano mishandle one.
+bool may_gate(const Json& pod, std::optional<bool> use_gate) {
+  if (!text_field(pod, {"spec", "nodeName"}).empty()) return false;
+  const std::string scheduler = text_field(pod, {"spec", "schedulerName"});
+  return use_gate.value_or(scheduler.empty() || scheduler == "default-scheduler");
+}
+
+void add_labels(Resource& resource, const Submission& record) {
+  Json& labels = resource.body["metadata"]["labels"];
+  labels[label::id] = record.id_label;
+  labels[label::attempt] = std::to_string(record.attempt);
+  labels[label::app] = record.app_id;
+}
+
+void add_annotations(Plan& plan, const Submission& record) {
+  Json& annotations = plan.pod.body["metadata"]["annotations"];
+  annotations[annotation::id] = record.id;
+  annotations[annotation::app_name] = record.app_name;
+  annotations[annotation::actor] = record.actor;
+  annotations[annotation::origin] = record.origin;
+  annotations[annotation::resume_deadline] = format_timestamp(record.resume_deadline);
+  annotations[annotation::job_digest] = record.job_digest;
+  annotations[annotation::settings_digest] = record.settings_digest;
+  annotations[annotation::latch] = plan.latch.name();
+  annotations[annotation::driver_container] = plan.driver_container;
+  if (!record.proxy_user.empty()) annotations[annotation::proxy_user] = record.proxy_user;
+  if (record.start_timeout > Millis(0)) {
+    annotations[annotation::start_timeout_ms] = std::to_string(record.start_timeout.count());
+  }
+}
+
+void add_object(Resource& resource, bool pre_resource, Submission& record) {
+  add_labels(resource, record);
+  resource.body["metadata"].erase("ownerReferences");
+  record.objects.push_back({text_field(resource.body, {"kind"}), resource.collection, resource.name(), pre_resource});
+}
+
+}  // namespace
+
+Submission accept(const NewStart& start, Plan plan) {
+  const Job& job = start.job;
+  Submission record{
+      .cluster = start.caller.cluster,
+      .ns = job.ns,
+      .id = start.identity.id,
+      .id_label = start.identity.id_label,
+      .attempt = start.attempt,
+      .app_id = plan.app_id,
+      .app_name = job.app_name,
+      .origin = start.caller.origin,
+      .actor = start.caller.actor,
+      .proxy_user = job.proxy_user,
+      .job_digest = job.job_digest,
+      .settings_digest = job.settings_digest,
+      .pod_name = plan.pod.name(),
+      .driver_container = plan.driver_container,
+      .may_gate = may_gate(plan.pod.body, job.use_gate),
+      .resumable = job.on_interrupt ? job.on_interrupt == OnInterrupt::resume : job.id.has_value(),
+      .accepted_at = start.now,
+      .resume_deadline = start.now + start.caller.resume_window,
+      .wait_for_mounts = job.wait_for_mounts,
+      .start_timeout = job.start_timeout,
+      .reason = "the plan is journaled",
+  };
+  for (Resource& resource : plan.pre_resources) add_object(resource, true, record);
+  for (Resource& resource : plan.owned) add_object(resource, false, record);
+  add_object(plan.latch, false, record);
+  add_labels(plan.pod, record);
+  add_annotations(plan, record);
+  record.plan = std::make_shared<const Plan>(std::move(plan));
+  return record;
+}
+
+Submission submission_shown_by(const Json& pod, bool released, const std::string& cluster) {
+  const Instant created = parse_timestamp(text_field(pod, {"metadata", "creationTimestamp"})).value_or(Instant());
+  const std::string timeout = annotation_of(pod, annotation::start_timeout_ms);
+  std::uint64_t timeout_ms = 0;
+  std::from_chars(timeout.data(), timeout.data() + timeout.size(), timeout_ms);
+  Submission record{
+      .cluster = cluster,
+      .ns = namespace_of(pod),
+      .id = annotation_of(pod, annotation::id),
+      .id_label = label_of(pod, label::id),
+      .attempt = attempt_of(pod),
+      .app_id = label_of(pod, label::app),
+      .app_name = annotation_of(pod, annotation::app_name),
+      .origin = annotation_of(pod, annotation::origin),
+      .actor = annotation_of(pod, annotation::actor),
+      .proxy_user = annotation_of(pod, annotation::proxy_user),
+      .job_digest = annotation_of(pod, annotation::job_digest),
+      .settings_digest = annotation_of(pod, annotation::settings_digest),
+      .pod_name = object_name(pod),
+      .driver_container = annotation_of(pod, annotation::driver_container),
+      .accepted_at = created,
+      .resume_deadline = parse_timestamp(annotation_of(pod, annotation::resume_deadline)).value_or(created),
+      .start_timeout = Millis(timeout_ms),
+      .state = State::created,
+      .reason = "found in the cluster",
+      .pod_uid = uid_of(pod),
+      .objects = {{"ConfigMap", core_collection(namespace_of(pod), "configmaps"), annotation_of(pod, annotation::latch)}},
+  };
+  if (!released) return record;
+
+  const DriverView driver = view_driver(pod);
+  record.released_at = created;
+  record.state = driver.started ? State::running : State::released;
+  if (driver.ending) {
+    record.state = driver.ending->state;
+    record.exit_code = driver.ending->exit_code;
+    record.reason = driver.ending->reason;
+  }
+  return record;
+}
+
+Submission adopt_with_plan(Submission found, const NewStart& start, Plan plan) {
+  if (plan.pod.name() != found.pod_name || plan.latch.name() != found.objects.front().name) return found;
+  Submission record = accept(start, std::move(plan));
+  record.state = found.state;
+  record.reason = found.reason;
+  record.pod_uid = found.pod_uid;
+  return record;
+}
+
+}  // namespace relight

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "relight/job.hpp"
+#include "relight/submission.hpp"
+
+// Both directions between a journal row and the labels and annotations by which any other journal can know it.
+namespace relight {
+
+struct Identity {
+  std::string ns;
+  std::string id;
+  std::string id_label;
+};
+
+// Who asks, and how.
+struct Caller {
+  std::string cluster;
+  std::string actor;
+  std::string origin;
+  Millis resume_window{0};
+};
+
+inline Identity identity_of(const Submission& record) { return {record.ns, record.id, record.id_label}; }
+
+struct NewStart {
+  const Job& job;
+  const Identity& identity;
+  const Caller& caller;
+  int attempt = 1;
+  Instant now;
+};
+
+// An `accepted` row, whose plan carries Relight's labels and annotations.
+Submission accept(const NewStart& start, Plan plan);
+
+// The row that a pod of Relight's describes, in the state that it shows. It has no plan.
+Submission submission_shown_by(const Json& pod, bool released, const std::string& cluster);
+
+// Lets a repeat with the same settings finish an unreleased pod from another journal. `plan` was rendered with that
+// pod's application id, and is dropped if it names other objects.
+Submission adopt_with_plan(Submission found, const NewStart& start, Plan plan);
+
+}  // namespace relight

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "relight/submission.hpp"
+
+namespace relight {
+
+// The message names the journal's file. After one from `commit`, the changes may or may not be on disk.
+struct JournalError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct RowVersion {
+  std::int64_t row = 0;
+  std::int64_t revision = 0;
+  bool operator==(const RowVersion&) const = default;
+};
+
+// An update, which applies if the row is still at the submission's revision; or, with no row yet, an insert.
+struct Change {
+  Submission submission;
+  HistoryEntry entry;
+  RowVersion follows;  // an insert applies if this is still the id's latest row: zero for none
+  Json details;        // an insert's Job::details
+};
+
+struct CommitResult {
+  enum class Kind { applied, conflict, no_space };
+  Kind kind = Kind::applied;
+  Submission stored;  // the row as it is now; empty for an insert that did not apply
+};
+
+// Every condition that is given must hold. Rows come newest first.
+struct Query {
+  std::optional<std::string> cluster;
+  std::vector<std::string> namespaces;
+  std::optional<std::string> id;
+  std::optional<std::string> pod_name;
+  std::optional<std::string> app_id;
+  bool unfinished = false;
+  std::optional<std::int64_t> before_row;
+  std::optional<int> limit;
+};
+
+// A collection in which some submission of a namespace has created objects.
+struct UsedCollection {
+  std::string ns;
+  std::string path;
+};
+
+// The port to the journal. Its calls block and throw JournalError, so they are made on the Worker.
+class Journal {
+ public:
+  virtual ~Journal() = default;
+  // This process as an owner. It is alive for as long as the journal stays open.
+  virtual OwnerId self() const = 0;
+  // One transaction, synced before it returns. The plan is erased from a row that is no longer unreleased.
+  virtual std::vector<CommitResult> commit(const std::vector<Change>& changes) = 0;
+  virtual std::vector<Submission> find(const Query& query) = 0;
+  // Those of these rows that have a later revision, or that need an owner and whose owner has died.
+  virtual std::vector<Submission> changed(const std::vector<RowVersion>& seen) = 0;
+  virtual std::vector<UsedCollection> used_collections(const std::string& cluster) = 0;
+  virtual int count_unfinished_elsewhere(const std::string& cluster) = 0;
+  // Empties the write-ahead log, where erased plans linger. False if a reader is in the way.
+  virtual bool truncate_log() = 0;
+};
+
+}  // namespace relight

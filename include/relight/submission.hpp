@@ -1,0 +1,109 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "relight/plan.hpp"
+#include "relight/time.hpp"
+
+namespace relight {
+
+enum class State {
+  accepted,     // the plan is on disk
+  created,      // the pod's UID is on disk; from here on the pod is never created again
+  provisioned,  // everything but the release is done
+  released,
+  running,
+  rolling_back,  // the cause is on disk; cleanup is owed
+  succeeded,
+  failed,
+  lost,  // the pod went away when it could have run, its outcome unseen
+  rolled_back,
+  cancelled,
+};
+
+// Public, and stored in journals.
+inline constexpr std::array<std::string_view, 11> state_names{"accepted", "created",      "provisioned", "released",
+                                                              "running",  "rolling_back", "succeeded",   "failed",
+                                                              "lost",     "rolled_back",  "cancelled"};
+
+inline std::string_view name_of(State state) { return state_names.at(static_cast<std::size_t>(state)); }
+inline bool is_unreleased(State state) { return state <= State::provisioned; }
+inline bool is_live(State state) { return state == State::released || state == State::running; }
+inline bool is_final(State state) { return state >= State::succeeded; }
+// In these states only the owner may write to the cluster. A released driver can be followed by anyone.
+inline bool needs_owner(State state) { return is_unreleased(state) || state == State::rolling_back; }
+
+// Outlives the plan, so that cleanup and audit know what a start made.
+struct ObjectRecord {
+  std::string kind;
+  std::string collection;
+  std::string name;
+  bool pre_resource = false;
+  std::string uid;  // empty until it is known to be ours
+
+  std::string path() const { return collection + "/" + name; }
+};
+
+using OwnerId = std::int64_t;
+
+// One row of the journal: one start of one attempt. A rolled-back attempt that starts afresh gets a new row.
+struct Submission {
+  std::int64_t row = 0;       // zero until it is inserted
+  std::int64_t revision = 0;  // a commit applies only to the revision that it was decided on
+
+  std::string cluster;
+  std::string ns;
+  std::string id;
+  std::string id_label;
+  int attempt = 1;
+  std::string app_id;
+  std::string app_name;
+  std::string origin;
+  std::string actor;
+  std::string proxy_user;
+  std::string job_digest;
+  std::string settings_digest;
+
+  std::string pod_name;
+  std::string driver_container;
+  bool may_gate = false;
+  bool resumable = false;
+  Instant accepted_at;
+  Instant resume_deadline;
+  Millis wait_for_mounts{0};
+  Millis start_timeout{0};
+  std::shared_ptr<const Plan> plan;  // only while unreleased, since it holds secrets
+
+  State state = State::accepted;
+  std::string reason;
+  std::string pod_uid;
+  std::vector<ObjectRecord> objects;  // all but the pod
+  std::optional<Instant> released_at;
+  std::optional<Instant> ended_at;  // the journal sets it
+  std::optional<int> exit_code;
+  bool deletion_seen = false;           // before the driver's exit, which is then no success
+  State ends_as = State::rolled_back;   // once the cleanup of `rolling_back` is confirmed
+  std::string cancelled_by;             // empty unless a cancel is journaled
+  std::vector<std::string> other_apps;  // of this attempt's pods from other journals, whose executors a cancel owes
+
+  OwnerId owner = 0;
+  bool owner_alive = false;  // when the row was read; not stored
+
+  std::string pod_path() const { return core_collection(ns, "pods") + "/" + pod_name; }
+};
+
+// One line of a submission's append-only history.
+struct HistoryEntry {
+  Instant at;
+  State state = State::accepted;
+  std::string actor;
+  std::string reason;
+};
+
+}  // namespace relight
