@@ -22,6 +22,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
 
 add_subdirectory(include)
+add_subdirectory(engine)
+add_subdirectory(store)
 add_subdirectory(adapters)
 
 include(CTest)

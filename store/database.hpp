@@ -1,0 +1,42 @@
+#pragma once
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include <exception>
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "relight/journal.hpp"
+
+namespace relight::store {
+
+// One connection to a journal's file.
+class Database {
+ public:
+  static constexpr int busy_timeout_ms = 10'000;
+
+  // Throws, with the file as it was, unless that is empty or a journal of a format that this release knows.
+  Database(const std::filesystem::path& path, int sqlite_flags);
+
+  SQLite::Database& sql() { return connection_; }
+  // Prepared once, and reset for each use. Step it to its end, or it keeps the log from being emptied.
+  SQLite::Statement& statement(const std::string& text);
+  void reset_statements();
+
+ private:
+  SQLite::Database connection_;
+  std::map<std::string, SQLite::Statement> statements_;
+};
+
+// Runs `action`, and turns whatever goes wrong into an error that names the journal.
+template <class Action>
+auto naming_journal(const char* verb, const std::filesystem::path& path, Action action) {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    throw JournalError(std::string("cannot ") + verb + " the journal " + path.string() + ": " + error.what());
+  }
+}
+
+}  // namespace relight::store

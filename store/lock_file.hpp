@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+
+#include "relight/submission.hpp"
+
+namespace relight::store {
+
+// The locks of one journal: a byte for each live owner, and one around every write. They are OFD locks, which the
+// kernel drops when their process dies, and they have a file of their own because closing any descriptor of the
+// database would drop SQLite's locks on it.
+class LockFile {
+ public:
+  enum class Access { look, own };
+
+  LockFile(const std::filesystem::path& journal, Access access);
+  LockFile(const LockFile&) = delete;
+  LockFile& operator=(const LockFile&) = delete;
+  ~LockFile();
+
+  OwnerId self() const { return self_; }
+  bool is_alive(OwnerId owner) const;
+
+  // For std::lock_guard. SQLite before 3.51.3 can corrupt a database when one process commits as another checkpoints.
+  void lock();
+  void unlock() noexcept;
+
+ private:
+  bool try_set(short type, OwnerId byte) const;
+  [[noreturn]] void fail_to(const char* action) const;
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+  OwnerId self_ = 0;
+};
+
+}  // namespace relight::store

@@ -1,0 +1,169 @@
+#include "store/rows.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+#include <type_traits>
+
+namespace relight {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ObjectRecord, kind, collection, name, pre_resource, uid)
+
+namespace store {
+namespace {
+
+template <class Row, class Visit>
+void visit_fixed_columns(Row& row, Visit visit) {
+  visit("cluster", row.cluster);
+  visit("namespace", row.ns);
+  visit("id", row.id);
+  visit("id_label", row.id_label);
+  visit("attempt", row.attempt);
+  visit("app_id", row.app_id);
+  visit("app_name", row.app_name);
+  visit("origin", row.origin);
+  visit("actor", row.actor);
+  visit("proxy_user", row.proxy_user);
+  visit("job_digest", row.job_digest);
+  visit("settings_digest", row.settings_digest);
+  visit("pod_name", row.pod_name);
+  visit("driver_container", row.driver_container);
+  visit("may_gate", row.may_gate);
+  visit("resumable", row.resumable);
+  visit("accepted_at", row.accepted_at);
+  visit("resume_deadline", row.resume_deadline);
+  visit("wait_for_mounts_ms", row.wait_for_mounts);
+  visit("start_timeout_ms", row.start_timeout);
+}
+
+template <class Row, class Visit>
+void visit_changing_columns(Row& row, Visit visit) {
+  visit("revision", row.revision);
+  visit("state", row.state);
+  visit("reason", row.reason);
+  visit("pod_uid", row.pod_uid);
+  visit("objects", row.objects);
+  visit("released_at", row.released_at);
+  visit("ended_at", row.ended_at);
+  visit("exit_code", row.exit_code);
+  visit("deletion_seen", row.deletion_seen);
+  visit("ends_as", row.ends_as);
+  visit("cancelled_by", row.cancelled_by);
+  visit("other_apps", row.other_apps);
+  visit("owner", row.owner);
+}
+
+// Binds each value that it is given to the next parameter.
+struct Binder {
+  SQLite::Statement& statement;
+  int bound = 0;
+
+  void add(const std::string& text) { statement.bind(++bound, text); }
+  void add(std::int64_t number) { statement.bind(++bound, number); }
+  void add(Millis duration) { add(duration.count()); }
+  void add(Instant instant) { add(instant.time_since_epoch()); }
+  void add(State state) { add(std::string(name_of(state))); }
+  template <class T>
+  void add(const std::vector<T>& list) { add(to_text(list)); }
+  template <class T>
+  void add(const std::optional<T>& value) { value ? add(*value) : statement.bind(++bound); }
+};
+
+void load(const SQLite::Column& column, std::string& text) { text = column.getString(); }
+void load(const SQLite::Column& column, std::int64_t& number) { number = column.getInt64(); }
+void load(const SQLite::Column& column, int& number) { number = column.getInt(); }
+void load(const SQLite::Column& column, bool& flag) { flag = column.getInt() != 0; }
+void load(const SQLite::Column& column, Millis& duration) { duration = Millis(column.getInt64()); }
+void load(const SQLite::Column& column, Instant& instant) { instant = Instant(Millis(column.getInt64())); }
+void load(const SQLite::Column& column, State& state) { state = state_named(column.getString()); }
+
+template <class T>
+void load(const SQLite::Column& column, std::vector<T>& list) {
+  Json::parse(column.getString()).get_to(list);
+}
+
+template <class T>
+void load(const SQLite::Column& column, std::optional<T>& value) {
+  if (!column.isNull()) load(column, value.emplace(T()));
+}
+
+std::vector<Submission> load_all(SQLite::Statement& select) {
+  std::vector<Submission> rows;
+  while (select.executeStep()) {
+    Submission& row = rows.emplace_back();
+    const auto load_column = [&](const char* name, auto& value) { load(select.getColumn(name), value); };
+    load_column("number", row.row);
+    visit_fixed_columns(row, load_column);
+    visit_changing_columns(row, load_column);
+  }
+  return rows;
+}
+
+// "(a, b) VALUES (?, ?)" for an insert, or "(a, b) = (?, ?)" for an update.
+std::string columns_clause(bool is_insert) {
+  std::vector<const char*> names;
+  const auto add_name = [&](const char* name, const auto& /*value*/) { names.push_back(name); };
+  const Submission any;
+  if (is_insert) visit_fixed_columns(any, add_name);
+  visit_changing_columns(any, add_name);
+  return fmt::format("({}) {} ({})", fmt::join(names, ", "), is_insert ? "VALUES" : "=",
+                     fmt::join(std::string(names.size(), '?'), ", "));
+}
+
+}  // namespace
+
+std::vector<Submission> select_starts(Database& database, const Query& query) {
+  // Only the conditions that are given are written out, so that SQLite can choose an index for them.
+  const auto visit_conditions = [&](auto visit) {
+    if (query.cluster) visit("cluster = ?", *query.cluster);
+    if (!query.namespaces.empty()) visit("namespace IN (SELECT value FROM json_each(?))", query.namespaces);
+    if (query.id) visit("id = ?", *query.id);
+    if (query.pod_name) visit("pod_name = ?", *query.pod_name);
+    if (query.app_id) visit("app_id = ?", *query.app_id);
+    if (query.before_row) visit("number < ?", *query.before_row);
+  };
+  std::string text = query.unfinished ? "SELECT * FROM starts WHERE ended_at IS NULL" : "SELECT * FROM starts WHERE TRUE";
+  visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
+
+  Binder binder{database.statement(text + " ORDER BY number DESC LIMIT ?")};
+  visit_conditions([&](const char* /*condition*/, const auto& value) { binder.add(value); });
+  binder.add(query.limit.value_or(-1));
+  return load_all(binder.statement);
+}
+
+Submission select_start(Database& database, std::int64_t row) {
+  SQLite::Statement& select = database.statement("SELECT * FROM starts WHERE number = ?");
+  select.bind(1, row);
+  std::vector<Submission> rows = load_all(select);
+  if (rows.empty()) throw JournalError(fmt::format("row {} is gone", row));
+  return std::move(rows.front());
+}
+
+std::int64_t insert_start(Database& database, const Submission& submission) {
+  static const std::string text = "INSERT INTO starts " + columns_clause(true);
+  Binder binder{database.statement(text)};
+  const auto bind_column = [&](const char* /*name*/, const auto& value) { binder.add(value); };
+  visit_fixed_columns(submission, bind_column);
+  visit_changing_columns(submission, bind_column);
+  binder.statement.exec();
+  return database.sql().getLastInsertRowid();
+}
+
+bool update_start(Database& database, const Submission& submission) {
+  static const std::string text = "UPDATE starts SET " + columns_clause(false) + " WHERE number = ? AND revision = ?";
+  Binder binder{database.statement(text)};
+  visit_changing_columns(submission, [&](const char* /*name*/, const auto& value) { binder.add(value); });
+  binder.add(submission.row);
+  binder.add(submission.revision - 1);
+  return binder.statement.exec() == 1;
+}
+
+State state_named(std::string_view name) {
+  const auto* found = std::find(state_names.begin(), state_names.end(), name);
+  if (found == state_names.end()) throw JournalError(fmt::format("a row has the unknown state \"{}\"", name));
+  return static_cast<State>(found - state_names.begin());
+}
+
+}  // namespace store
+}  // namespace relight

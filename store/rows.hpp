@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "relight/journal.hpp"
+#include "store/database.hpp"
+
+// Between a Submission and its row of the table `starts`. Plans and liveness are left to the caller.
+namespace relight::store {
+
+std::vector<Submission> select_starts(Database& database, const Query& query);
+Submission select_start(Database& database, std::int64_t row);
+// Returns the new row's number.
+std::int64_t insert_start(Database& database, const Submission& submission);
+// False if the row is not at the revision before the submission's.
+bool update_start(Database& database, const Submission& submission);
+
+State state_named(std::string_view name);
+
+}  // namespace relight::store

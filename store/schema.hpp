@@ -1,0 +1,18 @@
+#pragma once
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include <span>
+
+namespace relight::store {
+
+// The SQL of migrations/, in order. A journal's format is the number of them that it has had.
+std::span<const char* const> migrations();
+
+// Zero for an empty file. Throws for any other database, and for a journal from a newer release.
+int checked_format(SQLite::Database& database, std::span<const char* const> known = migrations());
+
+// Applies those that are missing, all or none. The caller holds the write lock.
+void migrate(SQLite::Database& database, std::span<const char* const> known = migrations());
+
+}  // namespace relight::store

@@ -1,0 +1,207 @@
+#include "store/sqlite_journal.hpp"
+
+#include <SQLiteCpp/VariadicBind.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <system_error>
+
+#include "store/database.hpp"
+#include "store/lock_file.hpp"
+#include "store/plan_format.hpp"
+#include "store/rows.hpp"
+#include "store/schema.hpp"
+
+namespace relight::store {
+namespace {
+
+// Kept for cancels and rollbacks, which must go on when new submissions no longer can.
+constexpr std::uintmax_t reserved_bytes = std::uintmax_t{32} << 20;
+
+// SQLite would make it readable by all, and gives its log the same mode.
+const std::filesystem::path& created_privately(const std::filesystem::path& path) {
+  if (std::filesystem::exists(path)) return path;
+  std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
+  const int descriptor = open(path.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600);
+  if (descriptor < 0) throw std::system_error(errno, std::generic_category());
+  close(descriptor);
+  return path;
+}
+
+class SqliteJournal : public Journal {
+ public:
+  explicit SqliteJournal(const std::filesystem::path& path)
+      : path_(created_privately(path)), database_(path, SQLite::OPEN_READWRITE), locks_(path, LockFile::Access::own) {
+    database_.sql().exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
+    const std::lock_guard writing(locks_);
+    migrate(database_.sql());
+  }
+
+  ~SqliteJournal() override {
+    try {
+      if (log_has_our_writes_) empty_log();
+    } catch (const std::exception&) {
+      // Every commit is safe in the log, and the next writer will empty it.
+    }
+  }
+
+  OwnerId self() const override { return locks_.self(); }
+
+  std::vector<CommitResult> commit(const std::vector<Change>& changes) override {
+    return naming_journal("write", path_, [&] {
+      const std::lock_guard writing(locks_);
+      log_has_our_writes_ = false;  // after a failure the file is left alone
+      SQLite::Transaction transaction(database_.sql(), SQLite::TransactionBehavior::IMMEDIATE);
+      checked_format(database_.sql());  // a newer release may have migrated it since it was opened
+      std::vector<CommitResult> results;
+      results.reserve(changes.size());
+      for (const Change& change : changes) results.push_back(change.submission.row ? update(change) : insert(change));
+      transaction.commit();
+      log_has_our_writes_ = true;
+      return results;
+    });
+  }
+
+  std::vector<Submission> find(const Query& query) override {
+    return reading([&] {
+      std::vector<Submission> rows = select_starts(database_, query);
+      for (Submission& row : rows) complete(row);
+      return rows;
+    });
+  }
+
+  std::vector<Submission> changed(const std::vector<RowVersion>& seen) override {
+    return reading([&] {
+      std::vector<Submission> rows;
+      for (const RowVersion& version : seen) {
+        SQLite::Statement& select = bound("SELECT revision, state, owner FROM starts WHERE number = ?", version.row);
+        if (!select.executeStep()) continue;
+        const bool orphaned =
+            needs_owner(state_named(select.getColumn(1).getString())) && !locks_.is_alive(select.getColumn(2).getInt64());
+        if (orphaned || select.getColumn(0).getInt64() > version.revision) rows.push_back(load(version.row));
+      }
+      return rows;
+    });
+  }
+
+  std::vector<UsedCollection> used_collections(const std::string& cluster) override {
+    return reading([&] {
+      SQLite::Statement& select = bound("SELECT namespace, path FROM used_collections WHERE cluster = ?", cluster);
+      std::vector<UsedCollection> used;
+      while (select.executeStep()) used.push_back({select.getColumn(0).getString(), select.getColumn(1).getString()});
+      return used;
+    });
+  }
+
+  int count_unfinished_elsewhere(const std::string& cluster) override {
+    return reading([&] {
+      SQLite::Statement& count = bound("SELECT count(*) FROM starts WHERE ended_at IS NULL AND cluster != ?", cluster);
+      count.executeStep();
+      return count.getColumn(0).getInt();
+    });
+  }
+
+  bool truncate_log() override {
+    return naming_journal("checkpoint", path_, [this] { return empty_log(); });
+  }
+
+ private:
+  template <class... Values>
+  SQLite::Statement& bound(const char* text, const Values&... values) {
+    SQLite::Statement& statement = database_.statement(text);
+    SQLite::bind(statement, values...);
+    return statement;
+  }
+
+  // In one snapshot, so that a row and its plan agree.
+  template <class Read>
+  std::invoke_result_t<Read> reading(Read read) {
+    return naming_journal("read", path_, [&] {
+      SQLite::Transaction snapshot(database_.sql());
+      auto result = read();
+      database_.reset_statements();
+      snapshot.commit();
+      return result;
+    });
+  }
+
+  CommitResult insert(const Change& change) {
+    Submission row = change.submission;
+    const auto latest = select_starts(database_, {.cluster = row.cluster, .namespaces = {row.ns}, .id = row.id, .limit = 1});
+    if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision})) {
+      return {CommitResult::Kind::conflict};
+    }
+    if (row.state == State::accepted && std::filesystem::space(path_).available < reserved_bytes) {
+      return {CommitResult::Kind::no_space};
+    }
+    begin_revision(row, change.entry);
+    row.row = insert_start(database_, row);
+    row.owner_alive = locks_.is_alive(row.owner);
+    if (row.plan) bound("INSERT INTO plans VALUES (?, ?, ?)", row.row, plan_format, encode_plan(*row.plan)).exec();
+    if (!change.details.is_null()) bound("INSERT INTO details VALUES (?, ?)", row.row, to_text(change.details)).exec();
+    const char* use = "INSERT OR IGNORE INTO used_collections VALUES (?, ?, ?)";
+    bound(use, row.cluster, row.ns, core_collection(row.ns, "pods")).exec();
+    for (const ObjectRecord& object : row.objects) bound(use, row.cluster, row.ns, object.collection).exec();
+    append_history(row, change.entry);
+    return {CommitResult::Kind::applied, std::move(row)};
+  }
+
+  CommitResult update(const Change& change) {
+    Submission row = change.submission;
+    begin_revision(row, change.entry);
+    if (!update_start(database_, row)) return {CommitResult::Kind::conflict, load(row.row)};
+    if (!is_unreleased(row.state)) bound("DELETE FROM plans WHERE start = ?", row.row).exec();
+    append_history(row, change.entry);
+    return {CommitResult::Kind::applied, std::move(row)};
+  }
+
+  static void begin_revision(Submission& row, const HistoryEntry& entry) {
+    ++row.revision;
+    row.ended_at = is_final(row.state) ? std::optional(row.ended_at.value_or(entry.at)) : std::nullopt;
+  }
+
+  void append_history(const Submission& row, const HistoryEntry& entry) {
+    bound("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", row.row, row.revision, entry.at.time_since_epoch().count(),
+          std::string(name_of(entry.state)), entry.actor, entry.reason)
+        .exec();
+  }
+
+  Submission load(std::int64_t number) {
+    Submission row = select_start(database_, number);
+    complete(row);
+    return row;
+  }
+
+  void complete(Submission& row) {
+    row.owner_alive = locks_.is_alive(row.owner);
+    if (!is_unreleased(row.state)) return;
+    SQLite::Statement& select = bound("SELECT format, body FROM plans WHERE start = ?", row.row);
+    while (select.executeStep()) {
+      row.plan = std::make_shared<const Plan>(decode_plan(select.getColumn(0), select.getColumn(1).getString()));
+    }
+  }
+
+  bool empty_log() {
+    constexpr int reader_patience_ms = 100;  // every writer waits meanwhile
+    const std::lock_guard writing(locks_);
+    database_.sql().setBusyTimeout(reader_patience_ms);
+    log_has_our_writes_ = database_.sql().execAndGet("PRAGMA wal_checkpoint(TRUNCATE)").getInt() != 0;
+    database_.sql().setBusyTimeout(Database::busy_timeout_ms);
+    return !log_has_our_writes_;
+  }
+
+  std::filesystem::path path_;
+  Database database_;
+  LockFile locks_;
+  bool log_has_our_writes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Journal> open_journal(const std::filesystem::path& path) {
+  return naming_journal("open", path, [&] { return std::make_unique<SqliteJournal>(path); });
+}
+
+}  // namespace relight::store

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "relight/journal.hpp"
+
+namespace relight::store {
+
+// Opens the journal as one of its writers, creating or migrating it if need be. Throws JournalError, and leaves the
+// file as it is, if that is no journal or comes from a newer release.
+std::unique_ptr<Journal> open_journal(const std::filesystem::path& path);
+
+}  // namespace relight::store
