@@ -23,27 +23,7 @@ MAY_USE = {
     "adapters/api": {"posix", "adapters/base", "adapters/http", "adapters/spark", "prometheus"},
 }
 WIRING = "adapters/cli"  # may use everything
-POSIX = set(
-    [
-        "arpa",
-        "dirent",
-        "fcntl",
-        "fnmatch",
-        "glob",
-        "grp",
-        "iconv",
-        "limits",
-        "netdb",
-        "netinet",
-        "poll",
-        "pwd",
-        "signal",
-        "spawn",
-        "strings",
-        "sys",
-        "unistd",
-    ]
-)
+POSIX = r"(arpa|netinet|sys)/.*|(fcntl|fnmatch|glob|grp|iconv|netdb|poll|pwd|signal|spawn|strings|unistd)\.h"
 STANDARD_IO = {"cstdio", "filesystem", "fstream", "iostream", "random", "thread"}
 
 
@@ -56,10 +36,9 @@ def folder_of(path):
 def owner_of(header, quoted):
     if quoted:
         return "include" if header.startswith("relight/") else None if ".." in header else folder_of(header)
-    first = re.split(r"[/.]", header)[0]
-    if header in STANDARD_IO or (first in POSIX and header != first):
+    if header in STANDARD_IO or re.fullmatch(POSIX, header):
         return "posix"
-    return "std" if re.fullmatch(r"[a-z_]+", header) else first
+    return "std" if re.fullmatch(r"[a-z_]+", header) else re.split(r"[/.]", header)[0]
 
 
 def violations(path, text):

@@ -49,5 +49,9 @@ def spark_home(line: str = "4.1") -> Path:
     return prefix / "lib" / "python3.11" / "site-packages" / "pyspark"
 
 
+def airflow_bin() -> Path:
+    return install("airflow-3.1.8", "python=3.12", "apache-airflow=3.1.8", "sqlalchemy<2.1") / "bin"
+
+
 def linters_bin() -> Path:
     return install("linters-1", "ruff=0.16.9", "mypy=2.3.0") / "bin"
