@@ -13,7 +13,15 @@
 namespace relight::kube {
 
 Section::Section(Json fields, std::string name, std::filesystem::path file)
-    : fields_(std::move(fields)), name_(std::move(name)), file_(std::move(file)) {}
+    : fields_(std::move(fields)), name_(std::move(name)), file_(std::move(file)) {
+  // YAML's merge key, which kubectl honours and yaml-cpp does not: a mapping's own fields win, then the earlier source.
+  const Json sources = value("<<").is_array() ? value("<<") : Json::array({value("<<")});
+  for (const Json& source : sources) {
+    if (!source.is_object()) continue;
+    const Section inherited(source, name_, file_);
+    fields_.insert(inherited.fields_.begin(), inherited.fields_.end());
+  }
+}
 
 std::string Section::where(const std::string& key) const {
   return fmt::format("{}{}{} in the kubeconfig {}", key, name_.empty() ? "" : " of ", name_, file_.string());

@@ -63,6 +63,12 @@ TEST_F(Connecting, InlineDataBeatsAPath) {
   EXPECT_EQ(resolve("", fields + base64_encode(pem("CERTIFICATE"))).authority.text, pem("CERTIFICATE"));
 }
 
+TEST_F(Connecting, MergeKeysFillInWhatIsNotSaid) {
+  const Connection connection = resolve("<<: [{<<: {token: first}}, {token: second}]", "server: own, <<: {server: x}");
+  EXPECT_EQ(connection.server, "https://own");
+  EXPECT_EQ(connection.user.credentials.token.text, "first");
+}
+
 TEST_F(Connecting, OneClusterHasOneName) {
   EXPECT_EQ(name_of("k8s://HTTPS://API.Example:443/"), "https://api.example");
   EXPECT_EQ(name_of("k8s://api.example:6443/k8s/C-1//"), "https://api.example:6443/k8s/C-1");
