@@ -63,8 +63,9 @@ const Reply* Calls::get(const std::string& path, std::string_view label) {
 }
 
 const Reply* Calls::create(const std::string& collection, const std::string& name, const std::function<Json()>& body) {
-  return ask({collection + "/" + name, std::string(create_label)},
-             [&] { return Request{"POST", collection, to_text(body())}; });
+  return ask({collection + "/" + name, std::string(create_label)}, [&] {
+    return Request{"POST", collection, to_text(body())};
+  });
 }
 
 const Reply* Calls::patch(const std::string& path, const Json& patch, const char* content_type) {

@@ -41,8 +41,9 @@ bool accept_creation(Step& step, const Resource& resource, const Creation& creat
   }
   const bool terminating = is_terminating(creation.object);
   if (resource.may_exist && !terminating) return true;
-  const std::string cause = terminating ? "the previous " + why_still_there(text_field(resource.body, {"kind"}), creation.object)
-                                        : "another object has that name";
+  const std::string cause =
+      terminating ? "the previous " + why_still_there(text_field(resource.body, {"kind"}), creation.object)
+                  : "another object has that name";
   step.roll_back(fmt::format("cannot create {}: {}", resource_title(resource), cause));
   return false;
 }
@@ -67,9 +68,11 @@ void displace_pod(Step& step, const Json& theirs) {
 
   const Reply* deleted = nullptr;
   if (their_id == record.id_label && attempt_of(theirs) < record.attempt && view_driver(theirs).ending) {
-    if (step.note_once(fmt::format("deleting the pod of attempt {}, UID {}", attempt_of(theirs), uid_of(theirs)))) return;
+    if (step.note_once(fmt::format("deleting the pod of attempt {}, UID {}", attempt_of(theirs), uid_of(theirs))))
+      return;
     deleted = delete_object(step, path_of_pod(theirs), theirs, Precondition::uid);
-  } else if (!their_id.empty() && their_id != record.id_label && !controller.empty() && controller_uid_of(theirs) == controller) {
+  } else if (!their_id.empty() && their_id != record.id_label && !controller.empty() &&
+             controller_uid_of(theirs) == controller) {
     const auto fence = fence_pod(step, theirs);
     if (!fence) return;
     if (*fence == Fence::released) return refuse_taken_pod_name(step, theirs);
@@ -157,11 +160,17 @@ bool give_owner(Step& step, const Resource& pre_resource) {
 
   const Reply* found = step.calls.get(path);
   if (!found) return false;
-  if (!found->ok() && !found->is(404)) { step.fail_read(action, *found); return false; }
+  if (!found->ok() && !found->is(404)) {
+    step.fail_read(action, *found);
+    return false;
+  }
   const Json& object = found->body;
   const bool ours = found->ok() && label_of(object, label::app) == record.app_id;
   if (found->ok() && !ours && pre_resource.may_exist) return true;
-  if (ours && is_owned_by(object, record.pod_uid)) { remember_uid(step, pre_resource, object); return true; }
+  if (ours && is_owned_by(object, record.pod_uid)) {
+    remember_uid(step, pre_resource, object);
+    return true;
+  }
   if (!ours || has_owner(object) || is_terminating(object)) {
     step.roll_back(fmt::format("cannot {}: {}", action, ours && has_owner(object) ? "it has another" : "it is gone"));
     return false;
@@ -179,7 +188,10 @@ bool give_owner(Step& step, const Resource& pre_resource) {
     reply = step.calls.put(path, updated);
   }
   if (!reply) return false;
-  if (reply->ok()) { remember_uid(step, pre_resource, object); return true; }
+  if (reply->ok()) {
+    remember_uid(step, pre_resource, object);
+    return true;
+  }
   if ((reply->is(409) || reply->is(404)) && !step.has_waited(conflict_patience)) {
     step.calls.again(path);
   } else {

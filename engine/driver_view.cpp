@@ -63,7 +63,8 @@ std::optional<Ending> ending_of(const Json& pod, const Json& terminated, bool de
   const std::string exit = fmt::format("exited with {}{}", exit_code, detail.empty() ? "" : " (" + detail + ")");
   const std::string interruption =
       interruption_of(pod, parse_timestamp(text_field(terminated, {"finishedAt"})), deletion_seen);
-  if (interruption.empty()) return Ending{exit_code == 0 ? State::succeeded : State::failed, exit_code, "the driver " + exit};
+  if (interruption.empty())
+    return Ending{exit_code == 0 ? State::succeeded : State::failed, exit_code, "the driver " + exit};
   return Ending{State::failed, exit_code, fmt::format("the driver was stopped, and {}: {}", exit, interruption)};
 }
 

@@ -21,7 +21,10 @@ Resource blocker_for(const Json& pod) {
 std::optional<Fence> confirm_blocked(Step& step, const Json& pod) {
   const Reply* after = step.calls.get(path_of_pod(pod), "after blocker");
   if (!after) return std::nullopt;
-  if (!after->ok() && !after->is(404)) { step.fail_read("read " + title_of("Pod", pod), *after); return std::nullopt; }
+  if (!after->ok() && !after->is(404)) {
+    step.fail_read("read " + title_of("Pod", pod), *after);
+    return std::nullopt;
+  }
   const bool whole = after->ok() && uid_of(after->body) == uid_of(pod) && !is_terminating(after->body);
   return whole ? Fence::by_blocker : Fence::unfenced;
 }
@@ -36,7 +39,10 @@ std::optional<Fence> fence_pod(Step& step, const Json& pod) {
   const std::string title = title_of("ConfigMap", blocker.body);
   const Reply* found = step.calls.get(blocker.path(), "before blocker");
   if (!found) return std::nullopt;
-  if (!found->ok() && !found->is(404)) { step.fail_read("read " + title, *found); return std::nullopt; }
+  if (!found->ok() && !found->is(404)) {
+    step.fail_read("read " + title, *found);
+    return std::nullopt;
+  }
   const Json* latch = found->ok() && is_owned_by(found->body, uid_of(pod)) ? &found->body : nullptr;
 
   if (!latch) {

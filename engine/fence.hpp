@@ -9,10 +9,10 @@
 namespace relight {
 
 enum class Fence {
-  released,   // too late: leave the pod alone
-  by_gate,    // it had our gate at the version read, so a delete of that version proves that it never ran
-  by_blocker, // the blocker holds the latch's name, and the pod was whole afterwards: it never ran and never will
-  unfenced,   // it was unreleased when read, but the blocker is refused, or the pod was already terminating
+  released,    // too late: leave the pod alone
+  by_gate,     // it had our gate at the version read, so a delete of that version proves that it never ran
+  by_blocker,  // the blocker holds the latch's name, and the pod was whole afterwards: it never ran and never will
+  unfenced,    // it was unreleased when read, but the blocker is refused, or the pod was already terminating
 };
 
 // Finds out whether a pod is released and, if it is not, stops it from becoming so. Nothing while it waits.

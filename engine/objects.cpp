@@ -43,11 +43,16 @@ std::string latch_path_of(const Json& pod) {
   return core_collection(namespace_of(pod), "configmaps") + "/" + annotation_of(pod, annotation::latch);
 }
 
+std::string pod_watch_path(const std::string& ns, const std::string& name) {
+  return core_collection(ns, "pods") + "?fieldSelector=metadata.name%3D" + name;
+}
+
 bool is_terminating(const Json& object) { return !field(object, {"metadata", "deletionTimestamp"}).is_null(); }
 
 std::string why_still_there(const std::string& kind, const Json& object) {
   std::vector<std::string> finalizers;
-  for (const Json& finalizer : field(object, {"metadata", "finalizers"})) finalizers.push_back(text_field(finalizer, {}));
+  for (const Json& finalizer : field(object, {"metadata", "finalizers"}))
+    finalizers.push_back(text_field(finalizer, {}));
   if (finalizers.empty()) return title_of(kind, object) + " is still terminating";
   return fmt::format("{} is held by the finalizer {}", title_of(kind, object), fmt::join(finalizers, " and "));
 }
@@ -56,7 +61,8 @@ bool has_owner(const Json& object) { return !owners_of(object).empty(); }
 
 bool is_owned_by(const Json& object, const std::string& uid) {
   const Json& owners = owners_of(object);
-  return std::any_of(owners.begin(), owners.end(), [&](const Json& owner) { return text_field(owner, {"uid"}) == uid; });
+  return std::any_of(owners.begin(), owners.end(),
+                     [&](const Json& owner) { return text_field(owner, {"uid"}) == uid; });
 }
 
 std::string controller_uid_of(const Json& object) {

@@ -40,6 +40,7 @@ int attempt_of(const Json& object);
 std::string title_of(const std::string& kind, const Json& object);
 std::string path_of_pod(const Json& pod);
 std::string latch_path_of(const Json& pod);
+std::string pod_watch_path(const std::string& ns, const std::string& name);
 
 bool is_terminating(const Json& object);
 // Names the finalizers, if there are any.

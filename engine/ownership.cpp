@@ -46,7 +46,8 @@ bool journal_cancel(Step& step) {
   const bool failed_first = record.state == State::rolling_back || record.state == State::rolled_back;
   const std::string reason = cancel_reason(record) + (failed_first ? ", after: " + record.reason : "");
   // Only a live owner knows which creates are in flight, and its `provisioned` commit cannot miss this one.
-  const bool still_creating = record.state <= State::created || (record.state == State::rolling_back && record.pod_uid.empty());
+  const bool still_creating =
+      record.state <= State::created || (record.state == State::rolling_back && record.pod_uid.empty());
   if (still_creating && record.owner_alive && !step.is_mine()) {
     if (failed_first) record.reason = reason;
     step.note(reason);

@@ -24,7 +24,8 @@ std::optional<bool> is_leaving(Step& step, const Json& namesake, const Resource&
   const std::string path = core_collection(step.record.ns, "pods") + "/" + text_field(owners.front(), {"name"});
   const Reply* owner = step.calls.get(path, "owner of " + uid_of(namesake));
   if (!owner) return std::nullopt;
-  return owner->is(404) || (owner->ok() && (is_terminating(owner->body) || !is_owned_by(namesake, uid_of(owner->body))));
+  return owner->is(404) ||
+         (owner->ok() && (is_terminating(owner->body) || !is_owned_by(namesake, uid_of(owner->body))));
 }
 
 }  // namespace

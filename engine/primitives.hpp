@@ -21,8 +21,8 @@ struct Creation {
 
 struct CreateOrder {
   const Resource& resource;
-  std::string owner_uid;         // of the pod that must own it for it to be ours, if one must
-  std::function<Json()> body;    // called only when a request goes out
+  std::string owner_uid;       // of the pod that must own it for it to be ours, if one must
+  std::function<Json()> body;  // called only when a request goes out
 };
 
 // Creates an object. Any answer but success is settled by a read, since an earlier try or an earlier process may have

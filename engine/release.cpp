@@ -44,11 +44,17 @@ bool lift_gate(Step& step) {
   const std::string action = fmt::format("lift the gate of Pod {}/{}", step.record.ns, step.record.pod_name);
   const Reply* reply = send_lift(step);
   if (!reply) return false;
-  if (!was_sent(*reply)) { step.fail_write(action, *reply); return false; }
+  if (!was_sent(*reply)) {
+    step.fail_write(action, *reply);
+    return false;
+  }
 
   const Json* pod = reply->ok() ? &reply->body : read_pod_being_released(step, "after lift");
   if (!pod) return false;
-  if (!has_our_gate(*pod)) { step.observe(*pod); return true; }
+  if (!has_our_gate(*pod)) {
+    step.observe(*pod);
+    return true;
+  }
   if (reply->ok()) {
     step.roll_back(fmt::format("cannot {}: admission put it back", action));
   } else if (reply->is(409) && !step.has_waited(conflict_patience)) {

@@ -95,7 +95,8 @@ bool withdraw_pod(Step& step) {
   const Json& pod = **found;
 
   if (record.ends_as == State::failed) {  // it was released, and did not start in time
-    if (!view_driver(pod).started || is_terminating(pod)) return delete_all(step, {doomed_pod(pod, Precondition::uid_and_version)});
+    if (!view_driver(pod).started || is_terminating(pod))
+      return delete_all(step, {doomed_pod(pod, Precondition::uid_and_version)});
   } else if (const auto fence = fence_pod(step, pod); fence != Fence::released) {
     if (fence) delete_unreleased_pod(step, pod, *fence);
     return false;
@@ -109,7 +110,8 @@ bool withdraw_pod(Step& step) {
 bool delete_cancelled_pods(Step& step) {
   Submission& record = step.record;
   const auto own = read_own_pod(step);
-  const Json* drivers = list_pods(step, fmt::format("{}%3D{},{}%3D{}", label::id, record.id_label, label::attempt, record.attempt));
+  const Json* drivers =
+      list_pods(step, fmt::format("{}%3D{},{}%3D{}", label::id, record.id_label, label::attempt, record.attempt));
   if (!own || !drivers) return false;
 
   std::vector<Doomed> doomed;
@@ -134,7 +136,8 @@ bool delete_cancelled_pods(Step& step) {
   // An executor with a second owner is never collected. The list comes after the drivers', which could start more.
   std::vector<std::string> apps = record.other_apps;
   apps.push_back(record.app_id);
-  const Json* executors = list_pods(step, fmt::format("spark-role%3Dexecutor,spark-app-selector+in+({})", fmt::join(apps, ",")));
+  const Json* executors =
+      list_pods(step, fmt::format("spark-role%3Dexecutor,spark-app-selector+in+({})", fmt::join(apps, ",")));
   if (!executors) return false;
   for (const Json& pod : *executors) doomed.push_back(doomed_pod(pod, Precondition::uid));
   return delete_all(step, doomed);
@@ -147,13 +150,20 @@ bool sweep_pod(Step& step) {
   if (pods->empty()) return true;
   const Json& pod = pods->front();
   const bool cancelled = record.state == State::cancelled;
-  if (uid_of(pod) == record.pod_uid || (cancelled && has_ended_by_itself(pod))) { step.finish(); return false; }
+  if (uid_of(pod) == record.pod_uid || (cancelled && has_ended_by_itself(pod))) {
+    step.finish();
+    return false;
+  }
 
   // Unless it was cancelled, another journal may have adopted it.
   const auto fence = cancelled ? Fence::unfenced : fence_pod(step, pod);
   if (!fence) return false;
-  if (*fence == Fence::released) { step.finish(); return false; }
-  if (step.note_once(fmt::format("deleting {}, UID {}, which landed after the end", title_of("Pod", pod), uid_of(pod)))) return false;
+  if (*fence == Fence::released) {
+    step.finish();
+    return false;
+  }
+  if (step.note_once(fmt::format("deleting {}, UID {}, which landed after the end", title_of("Pod", pod), uid_of(pod))))
+    return false;
   if (cancelled) return delete_all(step, {doomed_pod(pod, Precondition::uid)});
   delete_unreleased_pod(step, pod, *fence);
   return false;
@@ -170,7 +180,10 @@ bool delete_ownerless(Step& step) {
     const Reply* found = step.calls.get(object.path());
     answered &= found != nullptr;
     if (!found || found->is(404) || (found->is(403) && !object.pre_resource)) continue;
-    if (!found->ok()) { step.fail_read(fmt::format("read {} {}", object.kind, object.name), *found); return false; }
+    if (!found->ok()) {
+      step.fail_read(fmt::format("read {} {}", object.kind, object.name), *found);
+      return false;
+    }
     if (label_of(found->body, label::app) != record.app_id || has_owner(found->body)) continue;
     doomed.push_back({object.kind, object.path(), &found->body, Precondition::uid_and_version});
   }
@@ -178,7 +191,8 @@ bool delete_ownerless(Step& step) {
   std::vector<std::string> titles;
   titles.reserve(doomed.size());
   for (const Doomed& one : doomed) titles.push_back(title_of(one.kind, *one.object));
-  if (!titles.empty() && step.note_once(fmt::format("deleting what has no owner: {}", fmt::join(titles, ", ")))) return false;
+  if (!titles.empty() && step.note_once(fmt::format("deleting what has no owner: {}", fmt::join(titles, ", "))))
+    return false;
   return delete_all(step, doomed);
 }
 

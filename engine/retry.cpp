@@ -33,7 +33,8 @@ bool was_sent(const Reply& reply) {
 
 std::optional<Millis> retry_pause(const std::string& method, const Reply& reply, const Tries& tries) {
   if (!is_passing(method, reply)) return std::nullopt;
-  const Millis pause = reply.retry_after.value_or(Millis(0)) + backoff(tries.failures, longest_retry_pause, tries.entropy);
+  const Millis pause =
+      reply.retry_after.value_or(Millis(0)) + backoff(tries.failures, longest_retry_pause, tries.entropy);
   if (tries.elapsed + pause > retry_budget) return std::nullopt;
   return pause;
 }

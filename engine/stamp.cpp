@@ -107,7 +107,8 @@ Submission submission_shown_by(const Json& pod, bool released, const std::string
       .state = State::created,
       .reason = "found in the cluster",
       .pod_uid = uid_of(pod),
-      .objects = {{"ConfigMap", core_collection(namespace_of(pod), "configmaps"), annotation_of(pod, annotation::latch)}},
+      .objects = {{"ConfigMap", core_collection(namespace_of(pod), "configmaps"),
+                   annotation_of(pod, annotation::latch)}},
   };
   if (!released) return record;
 

@@ -18,7 +18,9 @@ namespace {
 
 constexpr OwnerId write_byte = 0;
 
-struct flock one_byte(short type, OwnerId byte) { return {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1}; }
+struct flock one_byte(short type, OwnerId byte) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
 
 }  // namespace
 

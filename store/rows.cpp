@@ -65,9 +65,13 @@ struct Binder {
   void add(Instant instant) { add(instant.time_since_epoch()); }
   void add(State state) { add(std::string(name_of(state))); }
   template <class T>
-  void add(const std::vector<T>& list) { add(to_text(list)); }
+  void add(const std::vector<T>& list) {
+    add(to_text(list));
+  }
   template <class T>
-  void add(const std::optional<T>& value) { value ? add(*value) : statement.bind(++bound); }
+  void add(const std::optional<T>& value) {
+    value ? add(*value) : statement.bind(++bound);
+  }
 };
 
 void load(const SQLite::Column& column, std::string& text) { text = column.getString(); }
@@ -123,7 +127,8 @@ std::vector<Submission> select_starts(Database& database, const Query& query) {
     if (query.app_id) visit("app_id = ?", *query.app_id);
     if (query.before_row) visit("number < ?", *query.before_row);
   };
-  std::string text = query.unfinished ? "SELECT * FROM starts WHERE ended_at IS NULL" : "SELECT * FROM starts WHERE TRUE";
+  std::string text =
+      query.unfinished ? "SELECT * FROM starts WHERE ended_at IS NULL" : "SELECT * FROM starts WHERE TRUE";
   visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
 
   Binder binder{database.statement(text + " ORDER BY number DESC LIMIT ?")};

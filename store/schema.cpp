@@ -31,8 +31,8 @@ int checked_format(SQLite::Database& database, std::span<const char* const> know
   if (application == 0 && format == 0 && header.getColumn(2).getInt() == 0) return 0;
   if (application != application_id || format < 1) throw JournalError("it is a database, but not a Relight journal");
   if (format > std::ssize(known)) {
-    throw JournalError(fmt::format("it has format {}, from a newer release, and this one knows up to {}; upgrade Relight",
-                                   format, known.size()));
+    throw JournalError(fmt::format(
+        "it has format {}, from a newer release, and this one knows up to {}; upgrade Relight", format, known.size()));
   }
   return format;
 }

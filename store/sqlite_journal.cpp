@@ -78,8 +78,8 @@ class SqliteJournal : public Journal {
       for (const RowVersion& version : seen) {
         SQLite::Statement& select = bound("SELECT revision, state, owner FROM starts WHERE number = ?", version.row);
         if (!select.executeStep()) continue;
-        const bool orphaned =
-            needs_owner(state_named(select.getColumn(1).getString())) && !locks_.is_alive(select.getColumn(2).getInt64());
+        const bool orphaned = needs_owner(state_named(select.getColumn(1).getString())) &&
+                              !locks_.is_alive(select.getColumn(2).getInt64());
         if (orphaned || select.getColumn(0).getInt64() > version.revision) rows.push_back(load(version.row));
       }
       return rows;
@@ -129,7 +129,8 @@ class SqliteJournal : public Journal {
 
   CommitResult insert(const Change& change) {
     Submission row = change.submission;
-    const auto latest = select_starts(database_, {.cluster = row.cluster, .namespaces = {row.ns}, .id = row.id, .limit = 1});
+    const auto latest =
+        select_starts(database_, {.cluster = row.cluster, .namespaces = {row.ns}, .id = row.id, .limit = 1});
     if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision})) {
       return {CommitResult::Kind::conflict};
     }

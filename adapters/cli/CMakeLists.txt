@@ -1,0 +1,21 @@
+find_package(CLI11 REQUIRED)
+
+add_library(relight_cli command_line.cpp audit_commands.cpp control_commands.cpp driver_requests.cpp locate.cpp
+  logs_command.cpp narrator.cpp output.cpp pod_text.cpp rendering.cpp session.cpp submit_command.cpp)
+target_link_libraries(relight_cli
+  PUBLIC relight_base relight_engine relight_kube relight_loop relight_spark relight_store
+  PRIVATE CLI11::CLI11)
+target_compile_definitions(relight_cli PRIVATE RELIGHT_VERSION="${PROJECT_VERSION}")
+# CLI11 is as heavy as nlohmann/json, and only this file needs it.
+set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_executable(relight main.cpp)
+target_link_libraries(relight PRIVATE relight_cli)
+set_target_properties(relight PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
+
+# Not a symbolic link, since Kyuubi resolves those and the name would be lost. Not in bin/, where it could replace
+# the real one.
+add_custom_command(TARGET relight POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_hardlink $<TARGET_FILE:relight> ${PROJECT_BINARY_DIR}/spark-submit)
+install(TARGETS relight)
+install(PROGRAMS $<TARGET_FILE:relight> DESTINATION libexec/relight RENAME spark-submit)

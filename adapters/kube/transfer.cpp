@@ -115,7 +115,8 @@ void Transfer::set_request() {
     add_header("Content-Type: " + request.content_type);
     add_header("Expect:");
   }
-  add_header("Accept: application/json, */*");
+  const std::string partial = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, ";
+  add_header("Accept: " + (request.metadata_only ? partial : "") + "application/json, */*");
   set(CURLOPT_USERAGENT, "relight");
   set(CURLOPT_HTTPHEADER, headers_.get());
 }

@@ -12,7 +12,8 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
   // Every round ends with another look, since a repeat may have started the attempt afresh meanwhile.
   void look_up() {
     constexpr int most_rounds = 8;
-    if (++rounds > most_rounds) return done(fail(Error::Kind::unsettled, "other processes keep starting this id again"));
+    if (++rounds > most_rounds)
+      return done(fail(Error::Kind::unsettled, "other processes keep starting this id again"));
     const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id, .limit = 1};
     engine.journal.find(query, [self = shared_from_this()](Result<std::vector<Submission>> rows) {
       if (!rows) return self->done(tl::unexpected(rows.error()));
@@ -27,20 +28,23 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
   }
 
   void act_on(const Latest& latest) {
-    if (!latest.found && !latest.journaled) return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
+    if (!latest.found && !latest.journaled)
+      return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
     if (!latest.found) return cancel(*latest.journaled);
-    insert_row(engine, *latest.found, latest.journaled, {}, [self = shared_from_this()](Result<std::optional<Submission>> stored) {
-      if (!stored) return self->done(tl::unexpected(stored.error()));
-      *stored ? self->cancel(**stored) : self->look_up();
-    });
+    insert_row(engine, *latest.found, latest.journaled, {},
+               [self = shared_from_this()](Result<std::optional<Submission>> stored) {
+                 if (!stored) return self->done(tl::unexpected(stored.error()));
+                 *stored ? self->cancel(**stored) : self->look_up();
+               });
   }
 
   void cancel(const Submission& record) {
-    engine.runner.drive(record, {.cancel = true, .deletion_grace = grace}, {}, [self = shared_from_this()](Outcome outcome) {
-      if (outcome.unsettled) return self->done(std::move(outcome));
-      self->settled = std::move(outcome);
-      self->look_up();
-    });
+    engine.runner.drive(record, {.cancel = true, .deletion_grace = grace}, {},
+                        [self = shared_from_this()](Outcome outcome) {
+                          if (outcome.unsettled) return self->done(std::move(outcome));
+                          self->settled = std::move(outcome);
+                          self->look_up();
+                        });
   }
 
   Engine& engine;

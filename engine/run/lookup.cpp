@@ -23,7 +23,8 @@ bool is_news(const Json& pod, const std::optional<Submission>& journaled) {
 }  // namespace
 
 const std::optional<Submission>& Latest::current() const {
-  const bool cancel_wins = found && journaled && journaled->state == State::cancelled && found->attempt == journaled->attempt;
+  const bool cancel_wins =
+      found && journaled && journaled->state == State::cancelled && found->attempt == journaled->attempt;
   return found && !cancel_wins ? found : journaled;
 }
 
@@ -51,7 +52,8 @@ void complete_from_cluster(Reader& reader, const std::string& cluster, const Ide
   };
   reader.list(std::move(listing), [=, &reader, done = std::move(done)](const Reply& reply) {
     if (!reply.ok()) {
-      return done(fail(Error::Kind::failed, describe_failure("look for this id among the pods of " + identity.ns, reply)));
+      return done(
+          fail(Error::Kind::failed, describe_failure("look for this id among the pods of " + identity.ns, reply)));
     }
     if (newest->is_null() || !is_news(*newest, latest->journaled)) return done(std::move(*latest));
     describe_pod(reader, cluster, *newest, [latest, done](Result<Submission> found) {
@@ -66,9 +68,11 @@ void describe_pod(Reader& reader, const std::string& cluster, const Json& pod, C
   if (has_our_gate(pod) || view_driver(pod).started) return done(submission_shown_by(pod, !has_our_gate(pod), cluster));
   reader.get(latch_path_of(pod), [pod, cluster, done = std::move(done)](const Reply& latch) {
     if (!latch.ok() && !latch.is(404)) {
-      return done(fail(Error::Kind::failed, describe_failure("read the conf ConfigMap of " + title_of("Pod", pod), latch)));
+      return done(
+          fail(Error::Kind::failed, describe_failure("read the conf ConfigMap of " + title_of("Pod", pod), latch)));
     }
-    done(submission_shown_by(pod, latch.ok() && is_owned_by(latch.body, uid_of(pod)) && !is_blocker(latch.body), cluster));
+    done(submission_shown_by(pod, latch.ok() && is_owned_by(latch.body, uid_of(pod)) && !is_blocker(latch.body),
+                             cluster));
   });
 }
 
@@ -85,8 +89,9 @@ void insert_row(Engine& engine, Submission record, const std::optional<Submissio
                             case CommitResult::Kind::conflict: return done(std::nullopt);
                             case CommitResult::Kind::no_space: break;
                           }
-                          done(fail(Error::Kind::failed, "the journal's file system is nearly full, so it takes no new "
-                                                         "submission; free some space, or give another --journal"));
+                          done(fail(Error::Kind::failed,
+                                    "the journal's file system is nearly full, so it takes no new "
+                                    "submission; free some space, or give another --journal"));
                         });
 }
 

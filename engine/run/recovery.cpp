@@ -97,7 +97,9 @@ void Recovery::choose_sweeps() {
 }
 
 void Recovery::count_other_clusters() {
-  const auto query = [cluster = engine_.cluster](Journal& journal) { return journal.count_unfinished_elsewhere(cluster); };
+  const auto query = [cluster = engine_.cluster](Journal& journal) {
+    return journal.count_unfinished_elsewhere(cluster);
+  };
   engine_.journal.read<int>(query, [this](const Result<int>& count) {
     if (!count) return done_(tl::unexpected(count.error()));
     if (const auto& failure = engine_.journal.failure()) return done_(tl::unexpected(*failure));

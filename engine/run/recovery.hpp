@@ -53,7 +53,7 @@ class Recovery {
   std::deque<Submission> queue_;
   int driving_ = 0;
 
-  std::deque<UsedCollection> collections_;                  // still to list
+  std::deque<UsedCollection> collections_;                 // still to list
   std::map<std::string, std::set<std::string>> pod_uids_;  // by application id; none if only ownerless objects have it
 };
 

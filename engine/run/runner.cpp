@@ -36,8 +36,9 @@ void Runner::feed(TaskId id, Event event) {
   if (task.machine.record.revision != revision && task.progress.on_record) task.progress.on_record(task.machine.record);
   if (decision.finished) return finish(id, task);
   for (Call& call : decision.calls) {
-    cluster_.send(std::move(call.request),
-                  [this, id, number = call.id](Reply reply) { feed(id, event::Replied{number, std::move(reply)}); });
+    cluster_.send(std::move(call.request), [this, id, number = call.id](Reply reply) {
+      feed(id, event::Replied{number, std::move(reply)});
+    });
   }
   if (decision.wake_after) task.timer = clock_.after(*decision.wake_after, [this, id] { feed(id, event::Woken{}); });
   // The watch begins before the release, so that it cannot miss the end of a short job.
@@ -50,7 +51,8 @@ void Runner::feed_all(const Event& event) {
 
 void Runner::commit(TaskId id, Task& task, HistoryEntry entry) {
   journal_.commit({task.machine.record, std::move(entry)}, [this, id](Result<CommitResult> result) {
-    if (result) return feed(id, event::Committed{result->kind == CommitResult::Kind::applied, std::move(result->stored)});
+    if (result)
+      return feed(id, event::Committed{result->kind == CommitResult::Kind::applied, std::move(result->stored)});
     warn(tasks_.at(id), result.error().message);
     // The others must stop sending too. One whose own commit is queued hears when that fails in its turn.
     for (const auto& [other, its_task] : tasks_) {
@@ -87,8 +89,7 @@ void Runner::watch_pod(TaskId id, Task& task) {
     warn(task, describe_failure("watch the driver's pod", reply) + "; trying again");
     feed(id, event::WatchFailed{reply});
   };
-  task.watch = cluster_.watch(core_collection(record.ns, "pods") + "?fieldSelector=metadata.name%3D" + record.pod_name,
-                              std::move(handlers));
+  task.watch = cluster_.watch(pod_watch_path(record.ns, record.pod_name), std::move(handlers));
 }
 
 // Other processes cancel, take over and die without telling anyone.
@@ -104,7 +105,8 @@ void Runner::poll_journal() {
     }
     const auto report = [this, followers](const Result<std::vector<Submission>>& changed) {
       for (const Submission& stored : changed.value_or(std::vector<Submission>())) {
-        for (auto [at, end] = followers.equal_range(stored.row); at != end; ++at) feed(at->second, event::RowChanged{stored});
+        for (auto [at, end] = followers.equal_range(stored.row); at != end; ++at)
+          feed(at->second, event::RowChanged{stored});
       }
       poll_.reset();
       poll_journal();
@@ -114,7 +116,8 @@ void Runner::poll_journal() {
 }
 
 void Runner::warn(Task& task, const std::string& message) {
-  if (std::exchange(task.last_warning, message) != message && task.progress.on_warning) task.progress.on_warning(message);
+  if (std::exchange(task.last_warning, message) != message && task.progress.on_warning)
+    task.progress.on_warning(message);
 }
 
 }  // namespace relight

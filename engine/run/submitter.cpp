@@ -14,7 +14,8 @@ void Submitter::look_up() {
   constexpr int most_rounds = 16;
   if (engine_.runner.interruption()) return interrupt();
   if (!request_.job.id) return start(1, std::nullopt);
-  if (++rounds_ > most_rounds) return finish(fail(Error::Kind::unsettled, "other processes keep changing this id's submission"));
+  if (++rounds_ > most_rounds)
+    return finish(fail(Error::Kind::unsettled, "other processes keep changing this id's submission"));
   find_latest(engine_, request_.identity, [this](const Result<Latest>& latest) {
     if (!latest) return finish(tl::unexpected(latest.error()));
     if (done_) judge(*latest);
@@ -50,15 +51,15 @@ void Submitter::adopt(const Latest& latest) {
   const auto insert_and_go_on = [this, same_settings, follows = latest.journaled](Submission record) {
     insert(std::move(record), follows, [this, same_settings](const Submission& stored) {
       // This process now owns the row, and admission would take it for a live rival.
-      if (is_unreleased(stored.state) && !same_settings) return settle(stored, {.roll_back = "replaced by a repeat with other settings"});
+      if (is_unreleased(stored.state) && !same_settings)
+        return settle(stored, {.roll_back = "replaced by a repeat with other settings"});
       fresh_row_ = stored.row;
       look_up();
     });
   };
   if (!is_unreleased(found.state) || !same_settings) return insert_and_go_on(found);
-  render(found.attempt, found.app_id, [=](const NewStart& start, Plan plan) {
-    insert_and_go_on(adopt_with_plan(found, start, std::move(plan)));
-  });
+  render(found.attempt, found.app_id,
+         [=](const NewStart& start, Plan plan) { insert_and_go_on(adopt_with_plan(found, start, std::move(plan))); });
 }
 
 void Submitter::start(int attempt, const std::optional<Submission>& follows) {
@@ -87,14 +88,17 @@ void Submitter::settle(const Submission& record, Orders orders) {
   });
 }
 
-void Submitter::render(int attempt, std::optional<std::string> app_id, std::function<void(const NewStart&, Plan)> rendered) {
+void Submitter::render(int attempt, std::optional<std::string> app_id,
+                       std::function<void(const NewStart&, Plan)> rendered) {
   request_.render(attempt, std::move(app_id), [this, attempt, rendered = std::move(rendered)](Result<Plan> plan) {
     if (!plan) return finish(tl::unexpected(plan.error()));
-    if (done_) rendered({request_.job, request_.identity, request_.caller, attempt, engine_.clock.now().wall}, std::move(*plan));
+    if (done_)
+      rendered({request_.job, request_.identity, request_.caller, attempt, engine_.clock.now().wall}, std::move(*plan));
   });
 }
 
-void Submitter::insert(Submission record, const std::optional<Submission>& follows, std::function<void(Submission)> inserted) {
+void Submitter::insert(Submission record, const std::optional<Submission>& follows,
+                       std::function<void(Submission)> inserted) {
   Json details = record.settings_digest == request_.job.settings_digest ? request_.job.details : Json();
   writing_ = true;
   insert_row(engine_, std::move(record), follows, std::move(details),

@@ -19,14 +19,16 @@ struct Waiter : std::enable_shared_from_this<Waiter> {
 
   void act_on(const Latest& latest) {
     const std::optional<Submission>& current = latest.current();
-    if (!current) return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
+    if (!current)
+      return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
     if (current->row != 0) return follow(*current);
     // Adopting it would let this journal's recovery roll back another journal's live submission.
     if (is_unreleased(current->state)) return look_again(*current);
-    insert_row(engine, *current, latest.journaled, {}, [self = shared_from_this()](Result<std::optional<Submission>> stored) {
-      if (!stored) return self->done(tl::unexpected(stored.error()));
-      *stored ? self->follow(**stored) : self->look_up();
-    });
+    insert_row(engine, *current, latest.journaled, {},
+               [self = shared_from_this()](Result<std::optional<Submission>> stored) {
+                 if (!stored) return self->done(tl::unexpected(stored.error()));
+                 *stored ? self->follow(**stored) : self->look_up();
+               });
   }
 
   void look_again(const Submission& unreleased) {

@@ -1,0 +1,106 @@
+#include "adapters/cli/command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <filesystem>
+
+#include "adapters/cli/commands.hpp"
+#include "adapters/cli/output.hpp"
+
+namespace relight::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "relight " RELIGHT_VERSION);
+    app_.footer(
+        "Exit status: 0 done, 1 the submission or its driver failed, 2 bad input with nothing written,\n"
+        "3 not settled yet. `relight COMMAND --help` shows an example.");
+    app_.add_subcommand("submit", "Submit an application; takes spark-submit's arguments");
+
+    CLI::App& recovering = add("recover", "Finish or take back interrupted submissions, and refresh the rest", recover,
+                               "relight recover -n etl --resume-window 5m");
+    recovering.add_option("--resume-window", options_.resume_window, "Roll back what was accepted longer ago (10m)")
+        ->type_name("DURATION");
+    add_output(recovering);
+
+    add_output(
+        add_target(add("status", "Show a submission and its timeline", status, "relight status nightly-2026-01-31")));
+    add_target(
+        add("wait", "Wait for a driver to end, and exit with its outcome", wait, "relight wait nightly-2026-01-31"));
+    add_target(add("logs", "Print a driver's log", logs, "relight logs -f etl:pi-5f1c09a2b7d3e846-driver"))
+        .add_flag("-f,--follow", options_.follow, "Keep printing until the driver ends");
+    add_output(add_target(add("cancel", "Cancel a submission, and delete its driver and executors", cancel,
+                              "relight cancel nightly-2026-01-31 -n etl")));
+
+    CLI::App& listing =
+        add_offline("history", "List submissions, newest first", history, "relight history -n etl -o json");
+    listing.add_option("--limit", options_.limit, "At most this many")->check(CLI::NonNegativeNumber.description(""));
+    add_output(listing);
+  }
+
+  void run(const std::vector<std::string>& words) {
+    try {
+      app_.parse(std::vector(words.rbegin(), words.rend()));
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() != 0) throw BadInput(std::string(error.what()) + "; see `relight --help`");
+      app_.exit(error);
+      return;
+    }
+    if (!chosen_) throw BadInput("name a command; `relight --help` lists them");
+    chosen_(options_);
+  }
+
+ private:
+  using Command = void (*)(const Options&);
+
+  CLI::App& add_offline(const char* name, const char* purpose, Command command, const std::string& example) {
+    CLI::App& added = *app_.add_subcommand(name, purpose);
+    added.footer("Example:\n  " + example)->callback([this, command] { chosen_ = command; });
+    added.add_option("--journal", options_.journal, "Default: $RELIGHT_JOURNAL, else under $XDG_STATE_HOME")
+        ->type_name("FILE");
+    auto* some = added.add_option("-n,--namespace", options_.namespaces, "Only this namespace; may be repeated");
+    some->allow_extra_args(false)->type_name("NAME");
+    added.add_flag("-A,--all-namespaces", options_.all_namespaces, "Every namespace")->excludes(some);
+    return added;
+  }
+
+  CLI::App& add(const char* name, const char* purpose, Command command, const std::string& example) {
+    CLI::App& added = add_offline(name, purpose, command, example);
+    added.add_option("--kubeconfig", options_.kubeconfig, "Default: $KUBECONFIG, else ~/.kube/config, else in-cluster")
+        ->type_name("FILE");
+    added.add_option("--context", options_.context, "The kubeconfig's context")->type_name("NAME");
+    return added;
+  }
+
+  CLI::App& add_target(CLI::App& command) {
+    command.add_option("ID", options_.target, "A submission's id, or namespace:pod")->required();
+    return command;
+  }
+
+  void add_output(CLI::App& command) {
+    command.add_option("-o,--output", options_.output, "The output's form")->check(CLI::IsMember({"text", "json"}));
+  }
+
+  CLI::App app_{"Submits Spark applications to Kubernetes: all or nothing, with no JVM.", "relight"};
+  Options options_;
+  Command chosen_ = nullptr;
+};
+
+}  // namespace
+
+// spark-submit's grammar is not CLI11's: everything after the main resource is the application's.
+int run(const std::vector<std::string>& words) {
+  const bool as_spark_submit = !words.empty() && std::filesystem::path(words.front()).filename() == "spark-submit";
+  const std::vector<std::string> rest(words.begin() + (words.empty() ? 0 : 1), words.end());
+  return exit_status_of(as_spark_submit, [&] {
+    if (as_spark_submit) return submit(rest);
+    if (!rest.empty() && rest.front() == "submit") return submit({rest.begin() + 1, rest.end()});
+    CommandLine().run(rest);
+  });
+}
+
+}  // namespace relight::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace relight::cli {
+
+struct Options {
+  std::optional<std::string> journal;
+  std::optional<std::string> kubeconfig;
+  std::optional<std::string> context;
+  std::vector<std::string> namespaces;
+  bool all_namespaces = false;
+  std::string output = "text";
+
+  std::string target;  // an id, or namespace:pod
+  std::optional<std::string> resume_window;
+  std::optional<int> limit;
+  bool follow = false;
+};
+
+// Each returns if it succeeds, and otherwise throws BadInput, JournalError or Failure.
+void submit(const std::vector<std::string>& words);
+void recover(const Options& options);
+void cancel(const Options& options);
+void wait(const Options& options);
+void logs(const Options& options);
+void status(const Options& options);
+void history(const Options& options);
+
+}  // namespace relight::cli

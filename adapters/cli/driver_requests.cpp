@@ -1,0 +1,128 @@
+#include "adapters/cli/driver_requests.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <map>
+#include <vector>
+
+#include "adapters/base/log.hpp"
+#include "adapters/cli/narrator.hpp"
+#include "adapters/cli/pod_text.hpp"
+#include "engine/objects.hpp"
+#include "engine/retry.hpp"
+#include "engine/run/cancel.hpp"
+
+namespace relight::cli {
+namespace {
+
+bool matches(const DriverPattern& pattern, const std::string& pod_name) {
+  return fnmatch(pattern.glob.c_str(), pod_name.c_str(), 0) == 0;
+}
+
+std::map<std::string, Json> find_drivers(Session& session, const DriverPattern& pattern) {
+  std::map<std::string, Json> drivers;
+  session.list({core_collection(pattern.ns, "pods"), "spark-role%3Ddriver", false, [&](const Json& pod) {
+                  if (matches(pattern, object_name(pod))) drivers[object_name(pod)] = pod;
+                }});
+  return drivers;
+}
+
+// Spark moves the driver's container to the end.
+std::string driver_container_of(const Json& pod) {
+  const std::string named = annotation_of(pod, annotation::driver_container);
+  return named.empty() ? text_field(field(pod, {"spec", "containers"}).back(), {"name"}) : named;
+}
+
+void delete_stock_driver(Session& session, const Json& pod, std::optional<Millis> grace) {
+  Json options{{"preconditions", {{"uid", uid_of(pod)}}}};
+  if (grace) options["gracePeriodSeconds"] = std::chrono::floor<std::chrono::seconds>(*grace).count();
+  const auto reply = session.await<Reply>([&](const Callback<Reply>& done) {
+    session.client.send({"DELETE", path_of_pod(pod), to_text(options)}, done);
+  });
+  if (!reply.ok() && !reply.is(404) && !reply.is(409)) {
+    throw Failure({Error::Kind::failed, describe_failure("delete " + title_of("Pod", pod), reply)});
+  }
+  log::info(fmt::format("Deleted driver pod: {}.", object_name(pod)));
+}
+
+// Side by side, since each may take a driver's whole grace period.
+std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine, std::vector<Identity> rest,
+                                        std::optional<Millis> grace) {
+  constexpr int most_at_once = 32;
+  const std::size_t count = rest.size();
+  std::vector<Result<Outcome>> results;
+  std::function<void()> cancel_next = [&] {
+    if (results.size() == count) session.loop.stop();
+    if (rest.empty()) return;
+    cancel_submission(engine, rest.back(), grace, [&](Result<Outcome> result) {
+      results.push_back(std::move(result));
+      cancel_next();
+    });
+    rest.pop_back();
+  };
+  for (int started = 0; started < most_at_once; ++started) cancel_next();
+  session.loop.run();
+  return results;
+}
+
+}  // namespace
+
+DriverPattern read_driver_pattern(const std::string& target, const std::string& configured_ns, const Session& session) {
+  const std::size_t colon = target.find(':');
+  DriverPattern pattern{configured_ns.empty() ? session.default_namespace : configured_ns, target};
+  if (colon != std::string::npos) pattern = {target.substr(0, colon), target.substr(colon + 1)};
+  if (pattern.glob.empty()) throw BadInput(fmt::format("\"{}\" is not a submission ID such as etl:pi-*", target));
+  check_namespace(pattern.ns);
+  return pattern;
+}
+
+void print_drivers(Session& session, const DriverPattern& pattern) {
+  const auto drivers = find_drivers(session, pattern);
+  if (drivers.empty()) log::info("No applications found.");
+  for (const auto& [name, pod] : drivers) {
+    fmt::print(stderr, "Application status (driver):\n{}", pod_block(pod, driver_container_of(pod)));
+  }
+}
+
+void kill_drivers(Session& session, const std::filesystem::path& journal, const DriverPattern& pattern,
+                  std::optional<Millis> grace) {
+  const auto drivers = find_drivers(session, pattern);
+  Writer writer(session, journal);
+  // A submission that was interrupted before its pod was created would otherwise be resumed.
+  const auto unfinished = session.await<std::vector<Submission>>([&](const Callback<std::vector<Submission>>& done) {
+    writer.engine().journal.find({.cluster = session.cluster, .namespaces = {pattern.ns}, .unfinished = true}, done);
+  });
+
+  std::map<std::string, Identity> by_id;
+  for (const Submission& record : unfinished) {
+    if (matches(pattern, record.pod_name)) by_id[record.id] = identity_of(record);
+  }
+  std::vector<const Json*> stock;
+  for (const auto& [name, pod] : drivers) {
+    const std::string id = annotation_of(pod, annotation::id);
+    if (id.empty()) {
+      stock.push_back(&pod);
+    } else if (!view_driver(pod).ending) {
+      by_id[id] = {pattern.ns, id, label_of(pod, label::id)};
+    } else if (!by_id.contains(id)) {
+      log::info(fmt::format("The driver in {} has ended, and is left alone.", name));
+    }
+  }
+  if (drivers.empty() && by_id.empty()) return log::info("No applications found.");
+
+  std::vector<Identity> identities;
+  identities.reserve(by_id.size());
+  for (const auto& entry : by_id) identities.push_back(entry.second);
+  const auto results = cancel_all(session, writer.engine(), std::move(identities), grace);
+  for (const Result<Outcome>& result : results) {
+    if (result) log::info(fmt::format("{} is {}.", result->record.pod_name, name_of(result->record.state)));
+  }
+  for (const Json* pod : stock) delete_stock_driver(session, *pod, grace);
+  for (const Result<Outcome>& result : results) {
+    if (!result) throw Failure(result.error());
+    if (result->unsettled) throw unsettled_failure(*result);
+  }
+}
+
+}  // namespace relight::cli

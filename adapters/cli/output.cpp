@@ -1,0 +1,94 @@
+#include "adapters/cli/output.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "adapters/base/text.hpp"
+#include "relight/journal.hpp"
+
+namespace relight::cli {
+namespace {
+
+// Only the authorizer's own wording earns the hint: a quota or a policy answers 403 too.
+std::string permission_hint(const std::string& message) {
+  for (const char* verb : {"create", "get", "list", "watch", "patch", "update", "delete"}) {
+    const std::string marker = fmt::format("cannot {} resource \"", verb);
+    const std::size_t found = message.find(marker);
+    if (found == std::string::npos) continue;
+    const std::size_t start = found + marker.size();
+    return fmt::format("Grant \"{0}\" on {1}; `kubectl auth can-i {0} {1}` checks it.", verb,
+                       message.substr(start, message.find('"', start) - start));
+  }
+  return "";
+}
+
+// Some messages carry another program's log, whose lines are kept apart.
+void print_lines(std::string_view first_prefix, std::string_view text) {
+  for (std::string_view prefix = first_prefix; !text.empty(); prefix = "  ") {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    fmt::print(stderr, "{}{}\n", prefix, harmless(trim(line)));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+  }
+}
+
+int report(const Failure& failure, bool as_spark_submit) {
+  print_lines("relight: ", failure.what());
+  print_lines("  ", trim(failure.advice + " " + permission_hint(failure.what())));
+  // Kyuubi shows its user only a line with "Exception:" and without "at ", and the causes under it.
+  if (as_spark_submit)
+    fmt::print(stderr, "RelightException: spark-submit failed\nCaused by: {}\n", harmless(failure.what()));
+  return static_cast<int>(failure.kind);
+}
+
+std::size_t width_of(const std::string& text) {
+  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+int exit_status_of(bool as_spark_submit, const std::function<void()>& command) {
+  try {
+    command();
+    if (std::fflush(stdout) != 0) throw Failure({Error::Kind::failed, "cannot write to standard output"});
+    return 0;
+  } catch (const Failure& failure) {
+    return report(failure, as_spark_submit);
+  } catch (const BadInput& error) {
+    return report(Failure({Error::Kind::bad_input, error.what()}), as_spark_submit);
+  } catch (const JournalError& error) {  // from opening or auditing it: a failed commit is the engine's to report
+    return report(Failure({Error::Kind::bad_input, error.what()}), as_spark_submit);
+  } catch (const std::exception& error) {  // as good as a crash
+    return report(Failure({Error::Kind::unsettled, error.what()}), as_spark_submit);
+  }
+}
+
+std::string harmless(std::string_view text) {
+  constexpr std::string_view phrase = "xit code:";
+  std::string shown = printable(text);
+  for (std::size_t at = shown.find(phrase); at != std::string::npos; at = shown.find(phrase, at)) {
+    shown.erase(at + phrase.size() - 1, 1);
+  }
+  return shown;
+}
+
+void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], width_of(printable(row[column])));
+    }
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string cell = printable(row[column]);
+      line.append(cell).append(widths[column] - width_of(cell) + 2, ' ');
+    }
+    fmt::print("{}{}\n", indent, line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace relight::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+
+#include "adapters/cli/session.hpp"
+#include "adapters/spark/render.hpp"
+
+namespace relight::cli {
+
+// Builds an application's plans, with whichever renderer it needs.
+class Rendering {
+ public:
+  // Throws BadInput for whatever can be refused without asking the cluster or Spark, so before anything is written.
+  Rendering(Session& session, const spark::Application& application, const StartNames& trial);
+
+  void render(const StartNames& names, const Callback<Plan>& done) { read_conf_maps(0, names, done); }
+
+ private:
+  void read_conf_maps(std::size_t next, const StartNames& names, const Callback<Plan>& done);
+  void build_plan(const StartNames& names, const Callback<Plan>& done);
+
+  Session& session_;
+  const spark::Application& application_;
+  spark::ConfMapKeys conf_map_keys_;
+};
+
+// For anything but Kubernetes cluster mode.
+[[noreturn]] void pass_to_spark(const spark::Arguments& arguments, const spark::Application& application);
+
+}  // namespace relight::cli

@@ -1,0 +1,63 @@
+#include "adapters/cli/session.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "adapters/base/environment.hpp"
+#include "engine/retry.hpp"
+#include "store/sqlite_journal.hpp"
+
+namespace relight::cli {
+
+std::filesystem::path journal_path(const std::optional<std::string>& given) {
+  const Environment environment = Environment::of_process();
+  if (given && given->empty()) throw BadInput("--journal is empty");
+  if (const auto path = given ? given : environment.get("RELIGHT_JOURNAL")) return *path;
+  if (const auto state = environment.get("XDG_STATE_HOME")) return *state + "/relight/journal.db";
+  if (const auto home = environment.get("HOME")) return *home + "/.local/state/relight/journal.db";
+  throw BadInput("there is no place for the journal: give --journal, or set RELIGHT_JOURNAL, XDG_STATE_HOME or HOME");
+}
+
+kube::Connection connection_for(const Options& options) {
+  for (const std::string& name : options.namespaces) check_namespace(name);
+  return kube::resolve_connection({options.kubeconfig, options.context}, Environment::of_process());
+}
+
+std::string actor_name() { return login_name() + "@" + host_name(); }
+
+void check_namespace(const std::string& name) {
+  if (name.empty() || name.size() > 63 ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != name.npos) {
+    throw BadInput(
+        fmt::format("\"{}\" is not a namespace: that is up to 63 lower-case letters, digits and dashes", name));
+  }
+}
+
+Reply Session::get(const std::string& path) {
+  return await<Reply>([&](const Callback<Reply>& done) { reader.get(path, done); });
+}
+
+void Session::list(const Reader::Listing& listing) {
+  const auto reply = await<Reply>([&](const Callback<Reply>& done) { reader.list(listing, done); });
+  if (!reply.ok()) throw Failure({Error::Kind::failed, describe_failure("list " + listing.collection, reply)});
+}
+
+Writer::Writer(Session& session, const std::filesystem::path& journal)
+    : loop_(session.loop),
+      journal_(store::open_journal(journal)),
+      worker_(loop_),
+      engine_({loop_, session.client, *journal_, worker_}, session.cluster, actor_name()) {}
+
+void Writer::handle_signals(const std::function<void()>& also) {
+  for (const auto& signal : {std::pair(SIGINT, "SIGINT"), std::pair(SIGTERM, "SIGTERM")}) {
+    signals_.push_back(loop_.on_signal(signal.first, [this, also, name = signal.second] {
+      if (engine_.runner.interruption()) std::_Exit(static_cast<int>(Error::Kind::unsettled));
+      engine_.runner.interrupt(name);
+      also();
+    }));
+  }
+}
+
+}  // namespace relight::cli
