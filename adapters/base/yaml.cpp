@@ -26,6 +26,7 @@ class YamlConverter {
       value = Json::object();
       for (const auto& entry : node) {
         if (!entry.first.IsScalar()) refuse(entry.first, "a key is not text");
+        if (value.contains(entry.first.Scalar())) refuse(entry.first, entry.first.Scalar() + " is given twice");
         value[text_of(entry.first)] = convert(entry.second, depth + 1);
       }
     }

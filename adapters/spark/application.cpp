@@ -33,6 +33,17 @@ bool is_for_kubernetes(const Arguments& arguments, const Settings& settings) {
   return mode == "cluster";
 }
 
+// Real Spark would go ahead without them, and so do something else than was asked.
+void refuse_idle_options(const Arguments& arguments, bool on_kubernetes) {
+  if (arguments.action == Arguments::Action::version || arguments.action == Arguments::Action::help) return;
+  if (arguments.dry_run && arguments.action != Arguments::Action::submit)
+    throw BadInput("--dry-run cannot go with --status or --kill");
+  if (!on_kubernetes && (arguments.dry_run || arguments.ns || arguments.context || arguments.kubeconfig)) {
+    throw BadInput(
+        "--dry-run, --namespace, --context and --kubeconfig need --master k8s://... and --deploy-mode cluster");
+  }
+}
+
 std::string server_of(const std::string& master) {
   constexpr std::string_view expected = "k8s://https://HOST:PORT";
   if (!master.starts_with("k8s://")) refuse_value("--master", master, expected);
@@ -135,9 +146,7 @@ Application resolve(const Arguments& arguments, const Host& host) {
     application.spark_home = host.working_directory / *home;
 
   application.on_kubernetes = is_for_kubernetes(arguments, inputs.settings);
-  if (arguments.dry_run && !(application.on_kubernetes && arguments.action == Arguments::Action::submit)) {
-    throw BadInput("--dry-run needs a submission with --master k8s://... and --deploy-mode cluster");
-  }
+  refuse_idle_options(arguments, application.on_kubernetes);
   if (!application.on_kubernetes) {
     application.warnings.clear();
     return application;

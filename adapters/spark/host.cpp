@@ -25,11 +25,21 @@ bool exists_locally(const std::filesystem::path& path) {
   return std::filesystem::exists(path, error);
 }
 
+// Installed in a Spark's bin folder, Relight finds that Spark as the script that it replaces did.
+Environment with_own_spark_home(Environment environment) {
+  if (environment.get("SPARK_HOME")) return environment;
+  std::error_code error;
+  const std::filesystem::path home = std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  if (!error && exists_locally(home / "bin/spark-class") && exists_locally(home / "jars"))
+    environment.variables["SPARK_HOME"] = home;
+  return environment;
+}
+
 }  // namespace
 
 Host Host::local() {
   std::error_code removed;
-  return {.environment = Environment::of_process(),
+  return {.environment = with_own_spark_home(Environment::of_process()),
           .login = login_name(),
           .working_directory = std::filesystem::current_path(removed),
           .read = read_file,
