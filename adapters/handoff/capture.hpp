@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "adapters/spark/application.hpp"
+#include "relight/plan.hpp"
+
+namespace relight::handoff {
+
+// Turns what Spark wrote to the recorder into the plan for this start: our names in place of its random ones, and
+// no trace of the recorder. Throws BadInput if the writes are no submission.
+Plan plan_from_writes(std::vector<Resource> writes, const spark::Application& application, const StartNames& names);
+
+}  // namespace relight::handoff
