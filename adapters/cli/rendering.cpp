@@ -2,15 +2,16 @@
 
 #include <fmt/format.h>
 
+#include "adapters/base/log.hpp"
+#include "adapters/cli/output.hpp"
+#include "adapters/handoff/capture.hpp"
+#include "adapters/handoff/pass_through.hpp"
 #include "engine/retry.hpp"
 
 namespace relight::cli {
 
-Rendering::Rendering(Session& session, const spark::Application& application, const StartNames& trial)
-    : session_(session), application_(application) {
-  if (application.needs_spark) throw BadInput("this needs the spark renderer: " + *application.needs_spark);
-  spark::render(application, trial, session.loop.now().wall, {});
-}
+Rendering::Rendering(Session& session, const spark::Application& application)
+    : session_(session), application_(application), real_spark_(session.loop, session.client) {}
 
 void Rendering::read_conf_maps(std::size_t next, const StartNames& names, const Callback<Plan>& done) {
   if (next == application_.conf_config_maps.size()) return build_plan(names, done);
@@ -34,6 +35,15 @@ void Rendering::read_conf_maps(std::size_t next, const StartNames& names, const 
 }
 
 void Rendering::build_plan(const StartNames& names, const Callback<Plan>& done) {
+  if (application_.needs_spark) {
+    log::info("Real Spark builds this submission, because " + harmless(*application_.needs_spark));
+    return real_spark_.render(application_, names, conf_map_keys_, [done](Result<Plan> built) {
+      for (const std::string& file : built ? handoff::uploads(*built) : std::vector<std::string>()) {
+        log::info(fmt::format("Spark uploaded {}, which Relight will not remove", harmless(file)));
+      }
+      done(std::move(built));
+    });
+  }
   Result<Plan> plan;
   try {
     plan = spark::render(application_, names, session_.loop.now().wall, conf_map_keys_);
@@ -43,8 +53,8 @@ void Rendering::build_plan(const StartNames& names, const Callback<Plan>& done) 
   done(std::move(plan));
 }
 
-void pass_to_spark(const spark::Arguments& /*arguments*/, const spark::Application& /*application*/) {
-  throw BadInput("only cluster mode on Kubernetes is supported: give --master k8s://URL and --deploy-mode cluster");
+void pass_to_spark(const spark::Arguments& arguments, const spark::Application& application) {
+  handoff::exec_spark(application, arguments);
 }
 
 }  // namespace relight::cli

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "adapters/cli/session.hpp"
+#include "adapters/handoff/spark_renderer.hpp"
 #include "adapters/spark/render.hpp"
 
 namespace relight::cli {
@@ -10,8 +11,7 @@ namespace relight::cli {
 // Builds an application's plans, with whichever renderer it needs.
 class Rendering {
  public:
-  // Throws BadInput for whatever can be refused without asking the cluster or Spark, so before anything is written.
-  Rendering(Session& session, const spark::Application& application, const StartNames& trial);
+  Rendering(Session& session, const spark::Application& application);
 
   void render(const StartNames& names, const Callback<Plan>& done) { read_conf_maps(0, names, done); }
 
@@ -22,6 +22,7 @@ class Rendering {
   Session& session_;
   const spark::Application& application_;
   spark::ConfMapKeys conf_map_keys_;
+  handoff::SparkRenderer real_spark_;
 };
 
 // For anything but Kubernetes cluster mode.

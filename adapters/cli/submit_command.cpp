@@ -71,7 +71,7 @@ void submit_application(Session& session, const spark::Arguments& arguments, con
   const Job& job = application.job;
   const std::string id = job.id ? *job.id : random_hex(32);
   const Identity identity{job.ns, id, id_label(job.ns, id)};
-  Rendering rendering(session, application, names_for(identity, 1));
+  Rendering rendering(session, application);
   if (arguments.verbose) log::info("Submitting " + harmless(to_text(job.details)));
 
   SubmitRequest request{job, identity, {session.cluster, actor_name(), "cli", default_resume_window}, application.wait};

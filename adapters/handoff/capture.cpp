@@ -125,4 +125,19 @@ Plan plan_from_writes(std::vector<Resource> writes, const spark::Application& ap
   return plan;
 }
 
+std::vector<std::string> uploads(const Plan& plan) {
+  spark::Properties properties = properties_of(plan.latch);
+  std::vector<std::string> found;
+  for (const char* key : {"spark.jars", "spark.files", "spark.archives", "spark.submit.pyFiles"}) {
+    for (const std::string& uri : spark::split_list(properties[key])) {
+      if (uri.find("/spark-upload-") != uri.npos) found.push_back(uri);
+    }
+  }
+  // A script is named only in the driver's arguments.
+  for (const Json& word : field(plan.pod.body["spec"]["containers"].back(), {"args"})) {
+    if (word.is_string() && to_text(word).find("/spark-upload-") != std::string::npos) found.push_back(word);
+  }
+  return found;
+}
+
 }  // namespace relight::handoff

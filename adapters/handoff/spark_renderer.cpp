@@ -55,7 +55,7 @@ std::string readable_log(const ChildResult& result, const spark::Inputs& inputs)
   for (const std::string& line : spark::split(text, '\n')) {
     const std::string_view content = trim(line);
     const bool stack_frame = line.starts_with('\t') && (content.starts_with("at ") || content.starts_with("... "));
-    if (!content.empty() && !stack_frame) lines.push_back("\n  " + printable(content));
+    if (!content.empty() && !stack_frame) lines.push_back("\n" + printable(content));
   }
   if (lines.size() > max_log_lines) lines.erase(lines.begin(), lines.end() - max_log_lines);
   return fmt::to_string(fmt::join(lines, ""));
