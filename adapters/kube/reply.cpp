@@ -21,6 +21,16 @@ bool nests_too_deeply(std::string_view text) {
   return depth > max_json_depth;
 }
 
+// The API server gives the first three before it reads a request's body, and libcurl then often loses their text.
+std::string words_for(int status) {
+  switch (status) {
+    case 401: return "Unauthorized";
+    case 403: return "it is forbidden for this user";
+    case 429: return "too many requests";
+    default: return "the server gave no reason";
+  }
+}
+
 }  // namespace
 
 Json parse_object(std::string_view text) {
@@ -40,7 +50,7 @@ Reply read_reply(int status, std::string_view body) {
   if (reply.ok()) return reply;
   reply.message = text_field(reply.body, {"message"});
   if (reply.message.empty()) reply.message = trim(body).substr(0, max_quoted_bytes);
-  if (reply.message.empty()) reply.message = fmt::format("HTTP {}", status);
+  if (reply.message.empty()) reply.message = words_for(status);
   return reply;
 }
 

@@ -41,7 +41,10 @@ Transfer::Transfer(Setting setting, const Credentials& credentials, Call call)
     });
   }
   setting_.pool->add(easy_.get(), [this](CURLcode code) {
-    end(code == CURLE_OK ? answer() : failure(code, error_.front() ? error_.data() : curl_easy_strerror(code)));
+    // A server may refuse before it has read our body, and then reset the stream or close the connection. libcurl calls
+    // that a failure and may lose the words, but the status stands: a 401 or a 429 must not pass for silence.
+    const bool answered = code == CURLE_OK || (status() >= 400 && !too_large_);
+    end(answered ? answer() : failure(code, error_.front() ? error_.data() : curl_easy_strerror(code)));
   });
 }
 

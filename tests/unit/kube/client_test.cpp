@@ -55,7 +55,7 @@ TEST_F(Sending, RefusalsAreQuotedAndNeverRetriedOrFollowed) {
   const Reply throttled = answered_with(429, "Too many requests\n", "Retry-After: 2\r\n");
   EXPECT_EQ(throttled.message, "Too many requests");
   EXPECT_EQ(throttled.retry_after, 2s);
-  EXPECT_EQ(answered_with(307, "", "Location: /elsewhere\r\n").message, "HTTP 307");
+  EXPECT_EQ(answered_with(307, "", "Location: /elsewhere\r\n").status, 307);
   EXPECT_TRUE(answered_with(401, "").is(401));
   EXPECT_THAT(server.requests, testing::AllOf(testing::SizeIs(4), testing::Each(HasSubstr("POST /prefix/pods "))));
 }
@@ -70,6 +70,17 @@ TEST_F(Sending, ASuccessWithoutWholeJsonIsUnknown) {
   }
   EXPECT_TRUE(answered_with(201, nested(max_json_depth)).ok());
   EXPECT_TRUE(answered_with(201, R"({"a":"\")" + std::string(500, '[') + "\"}").ok());
+}
+
+TEST_F(Sending, ARefusalThatIsCutShortStillCounts) {
+  server.on_request = [&](int peer) {
+    ScriptedServer::write(peer, "HTTP/1.1 429 X\r\nRetry-After: 2\r\nContent-Length: 99\r\n\r\n");
+    server.hang_up(peer);
+  };
+  const Reply reply = post();
+  EXPECT_TRUE(reply.is(429));
+  EXPECT_EQ(reply.retry_after, 2s);
+  EXPECT_EQ(reply.message, "too many requests");
 }
 
 TEST_F(Sending, ARefusedConnectionIsUnsent) {
