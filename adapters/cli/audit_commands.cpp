@@ -6,7 +6,7 @@
 #include "adapters/base/log.hpp"
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/locate.hpp"
-#include "adapters/cli/record_json.hpp"
+#include "relight/record_json.hpp"
 #include "store/audit.hpp"
 
 // The commands that only read, and need no cluster for what the journal knows.

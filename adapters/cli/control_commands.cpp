@@ -6,10 +6,10 @@
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/locate.hpp"
 #include "adapters/cli/narrator.hpp"
-#include "adapters/cli/record_json.hpp"
 #include "engine/run/cancel.hpp"
 #include "engine/run/recovery.hpp"
 #include "engine/run/wait.hpp"
+#include "relight/record_json.hpp"
 
 // The commands that drive submissions which already exist.
 namespace relight::cli {

@@ -5,9 +5,9 @@
 #include "relight/json.hpp"
 #include "relight/submission.hpp"
 
-namespace relight::cli {
+namespace relight {
 
-// A submission in `-o json`. These fields are public: add to them, and never change one.
+// A submission in `-o json` and over HTTP. These fields are public: add to them, and never change one.
 inline Json record_json(const Submission& record) {
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   const auto time = [](std::optional<Instant> value) { return value ? Json(format_timestamp(*value)) : Json(); };
@@ -30,4 +30,4 @@ inline Json record_json(const Submission& record) {
           {"ended_at", time(record.ended_at)}};
 }
 
-}  // namespace relight::cli
+}  // namespace relight
