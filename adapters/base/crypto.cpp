@@ -1,6 +1,7 @@
 #include "adapters/base/crypto.hpp"
 
 #include <fmt/format.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <unistd.h>
@@ -23,6 +24,11 @@ std::string sha256_hex(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(octets(bytes), bytes.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+bool is_same_secret(std::string_view left, std::string_view right) {
+  const std::string digest = sha256_hex(left);
+  return CRYPTO_memcmp(digest.data(), sha256_hex(right).data(), digest.size()) == 0;
 }
 
 std::string random_hex(std::size_t digits) {

@@ -8,6 +8,8 @@
 namespace relight {
 
 std::string sha256_hex(std::string_view bytes);
+// Takes a time that tells nothing of where they differ.
+bool is_same_secret(std::string_view left, std::string_view right);
 std::string random_hex(std::size_t digits);
 std::string base64_encode(std::string_view bytes);
 // White space is skipped. Nothing if the rest is not base64.

@@ -6,6 +6,8 @@
 namespace relight {
 
 std::string_view trim(std::string_view text);
+// Only ASCII letters change.
+std::string lower_case(std::string_view text);
 bool is_utf8(std::string_view bytes);
 // One line that is safe on a terminal and in a log: control characters become escapes such as \x1b.
 std::string printable(std::string_view text);

@@ -4,40 +4,35 @@
 #include <microhttpd.h>
 #include <netdb.h>
 
-#include <cctype>
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include "adapters/http/lingering.hpp"
+#include "adapters/http/message.hpp"
 #include "relight/error.hpp"
 
 namespace relight::http {
 namespace {
 
-std::map<std::string, std::string> values_of(MHD_Connection* connection, MHD_ValueKind kind) {
-  std::map<std::string, std::string> values;
-  const auto add = [](void* into, MHD_ValueKind of, const char* key, const char* value) {
-    std::string name = key;
-    if (of == MHD_HEADER_KIND) {
-      for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    (*static_cast<decltype(values)*>(into))[name] = value ? value : "";
-    return MHD_YES;
-  };
-  MHD_get_connection_values(connection, kind, add, &values);
-  return values;
+int socket_of(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-MHD_Result send_response(MHD_Connection* connection, Response response) {
-  const std::unique_ptr<MHD_Response, void (*)(MHD_Response*)> native(
-      MHD_create_response_from_buffer(response.body.size(), response.body.data(), MHD_RESPMEM_MUST_COPY),
-      MHD_destroy_response);
-  if (!native) return MHD_NO;
-  MHD_add_response_header(native.get(), MHD_HTTP_HEADER_CONTENT_TYPE, response.content_type.c_str());
-  return MHD_queue_response(connection, response.status, native.get());
+std::vector<MHD_OptionItem> tls_options(std::optional<Tls>& tls) {
+  static std::string priorities = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
+  std::vector<MHD_OptionItem> items;
+  if (tls) {
+    items = {{MHD_OPTION_HTTPS_MEM_CERT, 0, tls->certificate.data()},
+             {MHD_OPTION_HTTPS_MEM_KEY, 0, tls->key.data()},
+             {MHD_OPTION_HTTPS_PRIORITIES, 0, priorities.data()}};
+    if (!tls->client_authority.empty()) items.push_back({MHD_OPTION_HTTPS_MEM_TRUST, 0, tls->client_authority.data()});
+  }
+  items.push_back({MHD_OPTION_END, 0, nullptr});
+  return items;
 }
 
 }  // namespace
@@ -46,7 +41,7 @@ MHD_Result send_response(MHD_Connection* connection, Response response) {
 class Server::Daemon : public std::enable_shared_from_this<Daemon> {
  public:
   Daemon(Loop& loop, Options options, Handler handler)
-      : loop_(loop), options_(std::move(options)), handler_(std::move(handler)) {
+      : loop_(loop), options_(std::move(options)), handler_(std::move(handler)), lingering_(loop) {
     listen();
     const int events = MHD_get_daemon_info(native_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     watching_ = loop.on_ready(events, true, false, [this](Readiness) { run(); });
@@ -55,22 +50,36 @@ class Server::Daemon : public std::enable_shared_from_this<Daemon> {
   void stop() {
     watching_.reset();
     timer_.reset();
-    for (const auto& [connection, exchange] : exchanges_) {
-      if (std::exchange(exchange->suspended, false)) MHD_resume_connection(connection);
+    for (const auto& [connection, client] : clients_) {
+      if (client.exchange && std::exchange(client.exchange->suspended, false)) MHD_resume_connection(connection);
     }
     MHD_stop_daemon(std::exchange(native_, nullptr));
   }
 
   std::uint16_t port() const { return MHD_get_daemon_info(native_, MHD_DAEMON_INFO_BIND_PORT)->port; }
 
+  bool is_idle() const {
+    return std::none_of(clients_.begin(), clients_.end(),
+                        [](const auto& entry) { return entry.second.exchange && entry.second.exchange->whole; });
+  }
+
  private:
   // One request, from its first line until its reply has gone.
   struct Exchange {
     Request request;
-    bool too_large = false;
+    bool whole = false;
     bool suspended = false;
     std::optional<Response> response;
   };
+
+  struct Client {
+    Millis awaited_since{};  // when its turn to send or to read began
+    std::shared_ptr<Exchange> exchange;
+    std::size_t arriving_bytes = 0;
+    bool refused_early = false;
+  };
+
+  bool checks_clients() const { return options_.tls && !options_.tls->client_authority.empty(); }
 
   void listen() {
     const auto refusal = [&](const char* cause) {
@@ -82,25 +91,33 @@ class Server::Daemon : public std::enable_shared_from_this<Daemon> {
       throw refusal("that is not an IP address");
     }
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> address(found, freeaddrinfo);
-    const unsigned flags =
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (address->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0);
-    native_ = MHD_start_daemon(flags, options_.port, nullptr, nullptr, &on_progress, this, MHD_OPTION_SOCK_ADDR,
-                               address->ai_addr, MHD_OPTION_CONNECTION_LIMIT, options_.max_connections,
-                               MHD_OPTION_CONNECTION_TIMEOUT, static_cast<unsigned>(options_.idle_timeout.count()),
-                               MHD_OPTION_NOTIFY_COMPLETED, &on_completed, this, MHD_OPTION_END);
+    const unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (options_.tls ? MHD_USE_TLS : 0) |
+                           (address->ai_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0);
+    // A connection has to be accepted to be told that there are too many.
+    const unsigned accepted = options_.max_connections + options_.max_connections / 2 + 1;
+    native_ = MHD_start_daemon(flags, options_.port, nullptr, nullptr, &on_progress, this,                           //
+                               MHD_OPTION_SOCK_ADDR, address->ai_addr,                                               //
+                               MHD_OPTION_CONNECTION_LIMIT, accepted,                                                //
+                               MHD_OPTION_CONNECTION_TIMEOUT, static_cast<unsigned>(options_.idle_timeout.count()),  //
+                               MHD_OPTION_NOTIFY_CONNECTION, &on_connection, this,                                   //
+                               MHD_OPTION_NOTIFY_COMPLETED, &on_completed, this,                                     //
+                               MHD_OPTION_UNESCAPE_CALLBACK, &unescape_without_nul, nullptr,                         //
+                               MHD_OPTION_ARRAY, tls_options(options_.tls).data(), MHD_OPTION_END);
     if (!native_) throw refusal(std::strerror(errno));
   }
 
   void run() {
     const auto kept_alive = shared_from_this();
-    const unsigned before = connection_count();
+    any_closed_ = false;
     MHD_run(native_);
-    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    MHD_UNSIGNED_LONG_LONG wait_ms = Millis(options_.idle_timeout).count();
+    MHD_get_timeout(native_, &wait_ms);
     // At its limit of connections it stops listening, and starts again only in the run after one has closed.
-    if (connection_count() < before || MHD_get_timeout(native_, &wait_ms) == MHD_YES) run_after(Millis(wait_ms));
+    const Millis wait(any_closed_ ? 0 : wait_ms);
+    run_after(make_room() ? wait : std::min(wait, options_.patience / 4));
     for (MHD_Connection* connection : std::exchange(whole_, {})) {
       if (!native_) return;
-      const std::shared_ptr<Exchange>& exchange = exchanges_.at(connection);
+      const std::shared_ptr<Exchange>& exchange = clients_.at(connection).exchange;
       handler_(std::move(exchange->request), responder(connection, exchange));
     }
   }
@@ -109,8 +126,29 @@ class Server::Daemon : public std::enable_shared_from_this<Daemon> {
     timer_ = loop_.after(delay, [this] { run(); });
   }
 
-  unsigned connection_count() const {
-    return MHD_get_daemon_info(native_, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+  // Drops slow clients, other than `spared`, until the limits hold. False if they still do not.
+  bool make_room(MHD_Connection* spared = nullptr) {
+    const auto is_crowded = [this] { return clients_.size() > options_.max_connections; };
+    while (is_crowded() || arriving_bytes_ > options_.max_arriving_bytes) {
+      MHD_Connection* slowest = nullptr;
+      Millis since = loop_.now().steady - options_.patience;
+      for (const auto& [connection, client] : clients_) {
+        const bool waits_for_us = client.exchange && client.exchange->suspended;
+        const bool makes_room = is_crowded() || client.arriving_bytes > 0;
+        if (connection == spared || waits_for_us || !makes_room || client.awaited_since > since) continue;
+        slowest = connection;
+        since = client.awaited_since;
+      }
+      if (!slowest) return false;
+      shutdown(socket_of(slowest), SHUT_RDWR);
+      forget(slowest);
+    }
+    return true;
+  }
+
+  void forget(MHD_Connection* connection) {
+    arriving_bytes_ -= clients_.at(connection).arriving_bytes;
+    clients_.erase(connection);
   }
 
   Respond responder(MHD_Connection* connection, const std::shared_ptr<Exchange>& waiting) {
@@ -119,18 +157,27 @@ class Server::Daemon : public std::enable_shared_from_this<Daemon> {
       const auto exchange = weak.lock();
       if (!exchange || !std::exchange(exchange->suspended, false)) return;
       exchange->response = std::move(response);
+      clients_.at(connection).awaited_since = loop_.now().steady;
       MHD_resume_connection(connection);
       run_after(Millis(0));
     };
+  }
+
+  static void on_connection(void* self, MHD_Connection* connection, void** /*unused*/,
+                            MHD_ConnectionNotificationCode event) {
+    auto& daemon = *static_cast<Daemon*>(self);
+    daemon.loop_.guard(
+        [&] { event == MHD_CONNECTION_NOTIFY_STARTED ? daemon.opened(connection) : daemon.closed(connection); });
   }
 
   static MHD_Result on_progress(void* self, MHD_Connection* connection, const char* path, const char* method,
                                 const char* /*version*/, const char* data, std::size_t* size, void** begun) {
     auto& daemon = *static_cast<Daemon*>(self);
     MHD_Result result = MHD_NO;
+    if (!daemon.clients_.contains(connection)) return result;  // it was dropped
     daemon.loop_.guard([&] {
       const bool first_call = std::exchange(*begun, self) == nullptr;
-      result = first_call ? daemon.begin(connection, method, path)
+      result = first_call ? daemon.begin(connection, read_head(connection, method, path))
                           : daemon.proceed(connection, {data, std::exchange(*size, 0)});
     });
     return result;
@@ -138,48 +185,92 @@ class Server::Daemon : public std::enable_shared_from_this<Daemon> {
 
   static void on_completed(void* self, MHD_Connection* connection, void** /*begun*/,
                            MHD_RequestTerminationCode /*why*/) {
-    static_cast<Daemon*>(self)->exchanges_.erase(connection);
+    auto& clients = static_cast<Daemon*>(self)->clients_;
+    if (const auto found = clients.find(connection); found != clients.end()) found->second.exchange.reset();
   }
 
-  MHD_Result begin(MHD_Connection* connection, const char* method, const char* path) {
-    Request request{method, path, values_of(connection, MHD_GET_ARGUMENT_KIND), values_of(connection, MHD_HEADER_KIND)};
-    const auto length = request.headers.find("content-length");
-    if (length != request.headers.end() &&
-        std::strtoull(length->second.c_str(), nullptr, 10) > options_.max_body_bytes) {
-      return refuse_size(connection);
+  void opened(MHD_Connection* connection) {
+    if (checks_clients()) require_client_certificate(connection);
+    clients_[connection] = {loop_.now().steady};
+  }
+
+  void closed(MHD_Connection* connection) {
+    any_closed_ = true;
+    if (!clients_.contains(connection)) return;
+    if (native_ && clients_.at(connection).refused_early) lingering_.keep(socket_of(connection));
+    forget(connection);
+  }
+
+  MHD_Result begin(MHD_Connection* connection, Request request) {
+    if (checks_clients()) request.client_certificate = client_certificate_of(connection);
+    Client& client = clients_.at(connection);
+    if (auto refusal = judge_head(connection, request)) {
+      client.refused_early = true;
+      return send_response(connection, std::move(*refusal));
     }
-    exchanges_[connection] = std::make_shared<Exchange>(Exchange{std::move(request)});
+    client.awaited_since = loop_.now().steady;
+    client.exchange = std::make_shared<Exchange>(Exchange{std::move(request)});
     return MHD_YES;
+  }
+
+  std::optional<Response> judge_head(MHD_Connection* connection, const Request& request) {
+    if (auto refusal = options_.screen ? options_.screen(request) : std::nullopt) return refusal;
+    if (std::strtoull(request.header("content-length").c_str(), nullptr, 10) > options_.max_body_bytes)
+      return too_large();
+    return make_room(connection) ? std::nullopt : std::optional(too_busy());
   }
 
   // Called with each piece of the body, then with none, and again once there is a response.
   MHD_Result proceed(MHD_Connection* connection, std::string_view piece) {
-    Exchange& exchange = *exchanges_.at(connection);
+    Client& client = clients_.at(connection);
+    Exchange& exchange = *client.exchange;
     if (!piece.empty()) {
-      exchange.too_large |= exchange.request.body.size() + piece.size() > options_.max_body_bytes;
-      if (!exchange.too_large) exchange.request.body += piece;
+      if (!exchange.response) take(connection, client, piece);
       return MHD_YES;
     }
-    if (exchange.too_large) return refuse_size(connection);
     if (exchange.response) return send_response(connection, std::move(*exchange.response));
-    exchange.suspended = true;
+    arriving_bytes_ -= std::exchange(client.arriving_bytes, 0);
+    exchange.whole = exchange.suspended = true;
     MHD_suspend_connection(connection);
     whole_.push_back(connection);
     return MHD_YES;
   }
 
-  MHD_Result refuse_size(MHD_Connection* connection) const {
-    return send_response(
-        connection,
-        {413, fmt::format("the body is over the limit of {} bytes\n", options_.max_body_bytes), "text/plain"});
+  // libmicrohttpd cannot answer in the middle of a body, so a refusal waits while the rest is thrown away.
+  void take(MHD_Connection* connection, Client& client, std::string_view piece) {
+    Exchange& exchange = *client.exchange;
+    client.arriving_bytes += piece.size();
+    arriving_bytes_ += piece.size();
+    if (client.arriving_bytes > options_.max_body_bytes) {
+      exchange.response = too_large();
+    } else if (arriving_bytes_ > options_.max_arriving_bytes && !make_room(connection)) {
+      exchange.response = too_busy();
+    } else {
+      exchange.request.body += piece;
+      return;
+    }
+    arriving_bytes_ -= std::exchange(client.arriving_bytes, 0);
+    std::string().swap(exchange.request.body);
+  }
+
+  Response too_large() const {
+    return options_.refusal(413, fmt::format("the body is over the limit of {} bytes", options_.max_body_bytes));
+  }
+
+  Response too_busy() const {
+    return options_.refusal(503, fmt::format("the server is at its limit of {} connections or {} bytes arriving",
+                                             options_.max_connections, options_.max_arriving_bytes));
   }
 
   Loop& loop_;
   Options options_;
   Handler handler_;
   MHD_Daemon* native_ = nullptr;
-  std::map<MHD_Connection*, std::shared_ptr<Exchange>> exchanges_;
-  std::vector<MHD_Connection*> whole_;  // suspended, and not yet given to the handler
+  std::map<MHD_Connection*, Client> clients_;  // all that are open and have not been dropped
+  std::size_t arriving_bytes_ = 0;             // the sum of theirs
+  std::vector<MHD_Connection*> whole_;         // suspended, and not yet given to the handler
+  bool any_closed_ = false;                    // in this run
+  Lingering lingering_;
   Subscription watching_;
   Subscription timer_;
 };
@@ -190,5 +281,7 @@ Server::Server(Loop& loop, Options options, Handler handler)
 Server::~Server() { daemon_->stop(); }
 
 std::uint16_t Server::port() const { return daemon_->port(); }
+
+bool Server::is_idle() const { return daemon_->is_idle(); }
 
 }  // namespace relight::http

@@ -6,8 +6,10 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "adapters/http/tls.hpp"
 #include "adapters/loop/loop.hpp"
 
 namespace relight::http {
@@ -18,12 +20,18 @@ struct Request {
   std::map<std::string, std::string> query;
   std::map<std::string, std::string> headers;  // by lower-case name
   std::string body;
+  std::string peer;                // its IP address
+  std::string client_certificate;  // the subject of a verified one
+
+  // "" if there is none.
+  std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
 };
 
 struct Response {
   int status = 200;
   std::string body;
   std::string content_type = "application/json";
+  std::map<std::string, std::string> headers;
 };
 
 // May be called at once or on any later turn. It does nothing a second time, or once the server is gone.
@@ -31,23 +39,38 @@ using Respond = std::function<void(Response)>;
 using Handler = std::function<void(Request, Respond)>;
 
 struct Options {
-  std::string address = "127.0.0.1";                  // IPv4 or IPv6, in digits
-  std::uint16_t port = 0;                             // 0 for any free one
+  std::string address = "127.0.0.1";  // IPv4 or IPv6, in digits
+  std::uint16_t port = 0;             // 0 for any free one
+  std::optional<Tls> tls;
+
   std::size_t max_body_bytes = std::size_t{4} << 20;  // more is answered with 413
-  unsigned max_connections = 256;                     // more wait to be accepted
-  std::chrono::seconds idle_timeout{120};             // waiting for the handler does not count
+  // Past either of these two, clients that have kept the server waiting for `patience` are dropped, the slowest
+  // first. If that makes no room, requests are answered with 503.
+  unsigned max_connections = 256;
+  std::size_t max_arriving_bytes = std::size_t{32} << 20;  // of all unfinished bodies together
+  Millis patience = std::chrono::seconds(1);
+  std::chrono::seconds idle_timeout{120};  // waiting for the handler does not count
+
+  // Sees each request before its body is read, and may answer it instead of the handler.
+  std::function<std::optional<Response>(const Request&)> screen;
+  // Words the server's own 413 and 503.
+  std::function<Response(int status, const std::string& message)> refusal = [](int status, const std::string& message) {
+    return Response{status, message + "\n", "text/plain"};
+  };
 };
 
-// A plain HTTP/1.1 server on the loop, with no routes of its own. A handler may destroy it.
+// An HTTP/1.1 server on the loop, with no routes of its own. A handler may destroy it.
 class Server {
  public:
-  // Throws BadInput if it cannot listen there.
+  // Throws BadInput if it cannot listen there, or cannot use the TLS files.
   Server(Loop& loop, Options options, Handler handler);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
 
   std::uint16_t port() const;
+  // Every request that the handler was given has had its reply sent.
+  bool is_idle() const;
 
  private:
   class Daemon;

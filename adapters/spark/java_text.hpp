@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "adapters/base/text.hpp"
+
 // Text as Java and Spark read and print it.
 namespace relight::spark {
 
@@ -15,7 +17,6 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::vector<std::string> split_list(std::string_view text);
 std::string join_list(const std::vector<std::string>& entries);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
-std::string lower_case(std::string_view text);
 std::string without_byte_order_mark(std::string text);
 // What String.length would say of this UTF-8.
 std::size_t utf16_length(std::string_view text);

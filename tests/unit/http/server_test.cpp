@@ -58,13 +58,53 @@ TEST(Server, ABodyOverTheLimitIsRefusedHoweverItIsSent) {
   EXPECT_THAT(RawClient(loop, server.port(), http_request("POST", "/", "abcd")).reply(), StartsWith("HTTP/1.1 201"));
 }
 
-TEST(Server, AConnectionOverTheLimitWaitsForAnIdleOneToBeClosed) {
+TEST(Server, ASlowClientGivesWayAtTheLimitOfConnections) {
   Loop loop;
-  const Server server(loop, {.max_connections = 1, .idle_timeout = std::chrono::seconds(2)}, echo);
-  const RawClient idle(loop, server.port(), "GET");
-  RawClient next(loop, server.port(), http_request("GET", "/"));
-  EXPECT_EQ(next.reply(Millis(100)), "");
-  EXPECT_THAT(next.reply(), StartsWith("HTTP/1.1 201"));
+  const Server server(loop, {.max_connections = 1, .patience = Millis(50)}, echo);
+  RawClient slow(loop, server.port(), "GET");
+  EXPECT_EQ(slow.reply(Millis(100)), "");
+  EXPECT_THAT(RawClient(loop, server.port(), http_request("GET", "/")).reply(), StartsWith("HTTP/1.1 201"));
+  EXPECT_TRUE(slow.was_dropped());
+}
+
+TEST(Server, OneThatWaitsForItsReplyDoesNotGiveWay) {
+  Loop loop;
+  Respond held;
+  const Server server(loop, {.max_connections = 1, .patience = Millis(50)},
+                      [&](const Request&, const Respond& respond) { held = respond; });
+  RawClient waiting(loop, server.port(), http_request("GET", "/"));
+  EXPECT_EQ(waiting.reply(Millis(100)), "");
+  EXPECT_THAT(RawClient(loop, server.port(), http_request("GET", "/")).reply(), StartsWith("HTTP/1.1 503"));
+  held({200, "at last"});
+  EXPECT_FALSE(server.is_idle());
+  EXPECT_THAT(waiting.reply(), EndsWith("at last"));
+  EXPECT_TRUE(server.is_idle());
+}
+
+TEST(Server, UnfinishedBodiesShareALimit) {
+  for (const Millis patience : {Millis(50), Millis(60'000)}) {
+    Loop loop;
+    const Server server(loop, {.max_arriving_bytes = 6, .patience = patience}, echo);
+    RawClient slow(loop, server.port(), "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\nabcd");
+    EXPECT_EQ(slow.reply(Millis(100)), "");
+    EXPECT_THAT(RawClient(loop, server.port(), http_request("POST", "/", "abcd")).reply(),
+                StartsWith(patience == Millis(50) ? "HTTP/1.1 201" : "HTTP/1.1 503"));
+    EXPECT_THAT(RawClient(loop, server.port(), http_request("POST", "/", "ab")).reply(), StartsWith("HTTP/1.1 201"));
+  }
+}
+
+TEST(Server, AScreenAnswersBeforeTheBodyIsSent) {
+  Loop loop;
+  const auto screen = [](const Request& request) { return Response{401, request.peer, "text/plain", {{"A", "b"}}}; };
+  const Server server(loop, {.screen = screen}, echo);
+  EXPECT_THAT(RawClient(loop, server.port(), "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\n").reply(),
+              AllOf(StartsWith("HTTP/1.1 401"), testing::HasSubstr("\r\nA: b\r\n"), EndsWith("127.0.0.1")));
+}
+
+TEST(Server, AnEscapedNulDoesNotCutAPathShort) {
+  Loop loop;
+  const Server server(loop, {}, echo);
+  EXPECT_THAT(RawClient(loop, server.port(), http_request("GET", "/a%00b")).reply(), EndsWith("GET /a%00b  test "));
 }
 
 TEST(Server, AHandlerMayDestroyItAndReplyAfterwards) {

@@ -46,6 +46,11 @@ class RawClient {
     return text;
   }
 
+  bool was_dropped() const {
+    char byte = 0;
+    return recv(fd_, &byte, 1, MSG_DONTWAIT) == 0;
+  }
+
  private:
   Loop& loop_;
   int fd_;
