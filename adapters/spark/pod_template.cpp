@@ -88,6 +88,7 @@ class TemplateReader {
     if (!is_utf8(text)) refuse("it is not UTF-8 text; save the file as UTF-8");
     Json pod = trim(text).starts_with('{') ? read_json(text) : read_yaml(text);
     if (!field(pod, {"spec"}).is_object()) refuse("it has no spec");
+    if (pod["spec"].value("containers", Json::array()).is_null()) refuse("spec.containers must be a list");
     pod.erase("status");
     settle_mapping(pod, "");
     if (pod.value("kind", Json("Pod")) != "Pod") refuse("its kind must be Pod");
@@ -96,8 +97,10 @@ class TemplateReader {
 
  private:
   Json read_yaml(const std::string& text) const {
-    if (has_second_document(text)) refuse("it holds more than one document");
-    return yaml_to_json(text, source_, typed_scalar);
+    // YAML lets a line end in a carriage return alone, and yaml-cpp does not.
+    const std::string yaml = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+    if (has_second_document(yaml)) refuse("it holds more than one document");
+    return yaml_to_json(yaml, source_, typed_scalar);
   }
 
   Json read_json(const std::string& text) const {
@@ -147,7 +150,9 @@ class TemplateReader {
     } else if (is_among(boolean_fields, name)) {
       value = as_boolean(value, path);
     } else if (is_among(int32_fields, name) || path.ends_with("grpc.port")) {
-      value = as_integer(value, path, version_.has(Since::octal_in_templates));
+      const bool like_go = version_.has(Since::octal_in_templates);
+      if (like_go && value.is_number_float()) refuse(path + " must be a whole number");
+      value = as_integer(value, path, like_go && (name == "mode" || name == "defaultMode"));
     } else if (is_among(int64_fields, name)) {
       value = as_integer(value, path, false);
     } else {

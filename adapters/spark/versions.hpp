@@ -24,7 +24,7 @@ enum class Since : Line {
   single_pod_claims = 400,       // ReadWriteOncePod
   more_volume_options = 400,     // claim labels and annotations, subPathExpr, hostPath's type
   volume_size_needs_unit = 400,  // a bare size below 1024 is refused
-  octal_in_templates = 400,      // 0440 and 0o440
+  octal_in_templates = 400,      // 0440 and 0o440 as file modes; and no 1.0 for a 32-bit number
 
   connect_port = 401,            // on the pod and the service
   version_in_image = 401,        // {{SPARK_VERSION}}

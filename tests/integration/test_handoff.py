@@ -274,10 +274,8 @@ class ConfConfigMap(SparkTest):
             "spark.kubernetes.driver.service.publishNotReadyAddresses=true",
         )
         with self.bench.no_writes("a dry run"):
-            printed = subprocess.run(
-                [tools.BINARY, "submit", "--dry-run", *arguments], env=self.bench.env, stdout=subprocess.PIPE, check=True
-            )
-        pod, service, conf = json.loads(printed.stdout)["items"]
+            printed = subprocess.check_output([tools.BINARY, "submit", "--dry-run", *arguments], env=self.bench.env)
+        pod, service, conf = json.loads(printed)["items"]
         self.assertTrue(service["spec"]["publishNotReadyAddresses"])
         sources = pod["spec"]["volumes"][-1]["projected"]["sources"]
         self.assertEqual([source["configMap"]["name"] for source in sources], ["site", conf["metadata"]["name"]])

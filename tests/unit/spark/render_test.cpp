@@ -137,13 +137,15 @@ TEST_F(Render, TemplateScalarsTakeTheTypeOfTheirField) {
   files["/work/d.yaml"] =
       "\xef\xbb\xbf---\r\nmetadata: {labels: {v: 1.10, n: 007, ok: yes}}\r\nspec:\r\n  hostIPC: 'True'\r\n  "
       "tolerations:\r\n"
-      "  activeDeadlineSeconds: '45'\r\n  future: 5\r\n  volumes: [{name: 1, secret: {defaultMode: 0440}}]\r\n";
+      "  activeDeadlineSeconds: '45'\r\n  future: 5\r  priority: 010\r\n  volumes: [{name: 1, secret: {defaultMode: "
+      "0440}}]\r\n";
   Json pod = planned({"K.driver.podTemplateFile=d.yaml"}).pod.body;
   const Json& labels = pod["metadata"]["labels"];
   EXPECT_EQ(Json::array({labels["v"], labels["n"], labels["ok"], pod["spec"]["hostIPC"],
                          pod["spec"]["activeDeadlineSeconds"], pod["spec"]["future"], pod["spec"]["volumes"][0]}),
             R"(["1.1", "007", "yes", true, 45, 5, {"name": "1", "secret": {"defaultMode": 288}}])"_json);
   EXPECT_FALSE(pod["spec"].contains("tolerations"));
+  EXPECT_EQ(pod["spec"]["priority"], 10);
   pod = planned({"K.driver.podTemplateFile=d.yaml", "spark.relight.sparkVersion=3.5"}).pod.body;
   EXPECT_EQ(pod["spec"]["volumes"][0]["secret"]["defaultMode"], 440);
 }
@@ -162,6 +164,8 @@ TEST_F(Render, BadTemplatesAreRefusedWithTheFileAndTheField) {
   const Properties cases{{"", "it has no spec"},
                          {"kind: Job\nspec: {}", "its kind must be Pod"},
                          {"spec: {hostIPC: no}", "spec.hostIPC must be true or false"},
+                         {"spec: {priority: 1.0}", "spec.priority must be a whole number"},
+                         {"spec: {containers: null}", "spec.containers must be a list"},
                          {"spec: {containers: a}", "spec.containers must be a list"},
                          {"spec: {containers: [a]}", "spec.containers[0] must be a mapping"},
                          {"spec: {containers: [{resources: {limits: 1}}]}", "resources.limits must be a mapping"},
