@@ -23,12 +23,13 @@ Verdict admit(const Job& job, const std::optional<Submission>& latest, bool is_f
   const State state = latest->state;
   const bool same_settings = job.settings_digest == latest->settings_digest;
 
+  if (is_stock(*latest)) return refuse_repeat(*latest, "is the application id of a driver from stock Spark");
   if (state == State::rolled_back) return {Kind::start, latest->attempt};  // it never ran
   if (is_unreleased(state) && !same_settings && latest->cancelled_by.empty()) {
     if (latest->owner_alive) return refuse_repeat(*latest, "is being submitted with other settings by a live process");
     return {Kind::replace};
   }
-  if (needs_owner(state) || (is_live(state) && !is_fresh)) return {Kind::settle};
+  if (!is_final(state) && !(is_live(state) && is_fresh)) return {Kind::settle};
 
   if (is_final(state) && asks_for_rerun(job.rerun, state)) return {Kind::start, latest->attempt + 1};
   if (job.job_digest != latest->job_digest) {

@@ -31,9 +31,10 @@ std::vector<Call> Calls::end_pass() {
     const auto exchange = exchanges_.find(key);
     if (exchange == exchanges_.end() || exchange->second.in_flight) continue;
     exchange->second.in_flight = ++last_id_;
-    flights_[last_id_] = {key, request.method};
+    const bool is_review = request.method == "POST" && key.second != create_label;
+    flights_[last_id_] = {key, request.method, is_review};
     if (key.second == create_label) created_.try_emplace(key.first);
-    calls.push_back({last_id_, std::move(request)});
+    calls.push_back({last_id_, std::move(request), is_review});
   }
   return calls;
 }
@@ -49,9 +50,8 @@ void Calls::record_reply(std::uint64_t id, Reply reply) {
   if (found == exchanges_.end() || found->second.in_flight != id) return;
   Exchange& exchange = found->second;
   exchange.in_flight = 0;
-  const bool is_review = method == "POST" && key.second != create_label;
   const auto pause = retry_pause(method, reply, {++exchange.failures, now_ - exchange.began, entropy()});
-  if (pause && !is_review) {
+  if (pause && !flight.mapped().is_review) {
     exchange.due = now_ + *pause;
   } else {
     exchange.reply = std::move(reply);

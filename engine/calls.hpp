@@ -16,6 +16,7 @@ namespace relight {
 struct Call {
   std::uint64_t id = 0;
   Request request;
+  bool is_review = false;  // a POST that stores nothing
 };
 
 // Lets the protocol read as straight-line code with no I/O. A state's function runs from its top after every event,
@@ -68,6 +69,7 @@ class Calls {
   struct Flight {
     Key key;
     std::string method;
+    bool is_review = false;
   };
 
   struct Pause {

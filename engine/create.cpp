@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <vector>
 
 #include "engine/fence.hpp"
 #include "engine/objects.hpp"
@@ -16,14 +16,12 @@ std::string resource_title(const Resource& resource) {
   return title_of(text_field(resource.body, {"kind"}), resource.body);
 }
 
-std::optional<bool> may_on_pods(Step& step, const char* verb) {
+const Reply* review_on_pods(Step& step, const char* verb) {
   const Json attributes{{"namespace", step.record.ns}, {"resource", "pods"}, {"verb", verb}};
   const Json review{{"apiVersion", "authorization.k8s.io/v1"},
                     {"kind", "SelfSubjectAccessReview"},
                     {"spec", {{"resourceAttributes", attributes}}}};
-  const Reply* reply = step.calls.review("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", verb, review);
-  if (!reply) return std::nullopt;
-  return reply->ok() && field(reply->body, {"status", "allowed"}) == true;
+  return step.calls.review("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", verb, review);
 }
 
 void remember_uid(Step& step, const Resource& resource, const Json& object) {
@@ -51,6 +49,7 @@ bool accept_creation(Step& step, const Resource& resource, const Creation& creat
 // The Kubeflow operator looks for "code=409" to tell that a driver already exists.
 void refuse_taken_pod_name(Step& step, const Json& theirs) {
   const std::string id = annotation_of(theirs, annotation::id);
+  step.machine.refusal = Refusal{409, true};
   step.machine.lost_race = label_of(theirs, label::id) == step.record.id_label && !is_terminating(theirs) &&
                            attempt_of(theirs) >= step.record.attempt;
   step.roll_back(fmt::format("cannot create {}: it already exists (code=409){}{}", title_of("Pod", theirs),
@@ -90,15 +89,15 @@ void displace_pod(Step& step, const Json& theirs) {
 }  // namespace
 
 bool choose_route(Step& step) {
-  std::optional<Route>& route = step.machine.route;
-  if (!step.record.may_gate) route = Route::latch;
-  for (const auto& [verb, its_route] : {std::pair("patch", Route::patch), std::pair("update", Route::update)}) {
-    if (route) break;
-    const auto allowed = may_on_pods(step, verb);
-    if (!allowed) return false;
-    if (*allowed) route = its_route;
-  }
-  route = route.value_or(Route::latch);
+  Machine& machine = step.machine;
+  if (!step.record.may_gate) machine.route = Route::latch;
+  if (machine.route) return true;
+  const auto allows = [](const Reply* review) { return field(review->body, {"status", "allowed"}) == true; };
+  const Reply* patch = review_on_pods(step, "patch");
+  const Reply* update = patch && !allows(patch) ? review_on_pods(step, "update") : patch;
+  if (!update) return false;
+  machine.route = allows(patch) ? Route::patch : allows(update) ? Route::update : Route::latch;
+  if (patch->ok() && update->ok()) machine.reviewed_route = machine.route;
   return true;
 }
 
@@ -127,6 +126,7 @@ bool create_pod(Step& step) {
     step.calls.again(pod.path());
   } else {
     step.fail_write("create " + resource_title(pod), creation->reply);
+    if (step.machine.refusal) step.machine.refusal->of_pod = true;
   }
   return false;
 }
@@ -158,15 +158,11 @@ bool give_owner(Step& step, const Resource& pre_resource) {
   const std::string path = pre_resource.path();
   const std::string action = "make the pod the owner of " + resource_title(pre_resource);
 
-  const Reply* found = step.calls.get(path);
+  const auto found = read_object(step, path, resource_title(pre_resource));
   if (!found) return false;
-  if (!found->ok() && !found->is(404)) {
-    step.fail_read(action, *found);
-    return false;
-  }
-  const Json& object = found->body;
-  const bool ours = found->ok() && label_of(object, label::app) == record.app_id;
-  if (found->ok() && !ours && pre_resource.may_exist) return true;
+  const Json object = *found ? **found : Json();
+  const bool ours = label_of(object, label::app) == record.app_id;
+  if (*found && !ours && pre_resource.may_exist) return true;
   if (ours && is_owned_by(object, record.pod_uid)) {
     remember_uid(step, pre_resource, object);
     return true;
@@ -221,8 +217,7 @@ bool await_mounts(Step& step) {
   if (record.wait_for_mounts == Millis(0)) return true;
   std::vector<Mount> mounts = mounts_of(record.plan->pod.body);
   std::erase_if(mounts, [&](const Mount& mount) {
-    const auto is_it = [&](const ObjectRecord& object) { return object.path() == mount.path; };
-    return mount.kind == "PersistentVolumeClaim" || std::any_of(record.objects.begin(), record.objects.end(), is_it);
+    return mount.kind == "PersistentVolumeClaim" || record.creates(mount.path);
   });
 
   std::vector<std::string> missing;

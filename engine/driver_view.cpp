@@ -90,17 +90,17 @@ std::string pending_reason_of(const Json& pod) {
   return "";
 }
 
-void add_mounts(const Json& source, const std::string& ns, std::vector<Mount>& mounts) {
+void add_mounts(const Json& source, const std::string& volume, const std::string& ns, std::vector<Mount>& mounts) {
   const auto add = [&](const char* type, const char* name_key, const char* kind, const char* plural) {
     const std::string name = text_field(source, {type, name_key});
     if (name.empty() || field(source, {type, "optional"}) == true) return;
-    mounts.push_back({kind, name, core_collection(ns, plural) + "/" + name});
+    mounts.push_back({kind, name, core_collection(ns, plural) + "/" + name, volume});
   };
   add("configMap", "name", "ConfigMap", "configmaps");
   add("secret", "secretName", "Secret", "secrets");
   add("secret", "name", "Secret", "secrets");  // as a projection spells it
   add("persistentVolumeClaim", "claimName", "PersistentVolumeClaim", "persistentvolumeclaims");
-  for (const Json& part : field(source, {"projected", "sources"})) add_mounts(part, ns, mounts);
+  for (const Json& part : field(source, {"projected", "sources"})) add_mounts(part, volume, ns, mounts);
 }
 
 }  // namespace
@@ -115,6 +115,9 @@ DriverView view_driver(const Json& pod, const std::string& container, bool delet
   view.started = phase == "Running" || phase == "Succeeded" || state.contains("running") ||
                  !text_field(terminated, {"startedAt"}).empty();
   view.ending = ending_of(pod, terminated, deletion_seen);
+  if (view.ending) view.ending->at = parse_timestamp(text_field(terminated, {"finishedAt"}));
+  view.gated = has_our_gate(pod);
+  view.exempt = is_exempt(pod);
   view.deletion_deadline = deadline_of(pod);
   if (!view.started) {
     view.pending_reason = pending_reason_of(pod);
@@ -123,11 +126,11 @@ DriverView view_driver(const Json& pod, const std::string& container, bool delet
   return view;
 }
 
-DriverView view_driver(const Json& pod) { return view_driver(pod, annotation_of(pod, annotation::driver_container)); }
+DriverView view_driver(const Json& pod) { return view_driver(pod, driver_container_of(pod)); }
 
 std::vector<Mount> mounts_of(const Json& pod) {
   std::vector<Mount> mounts;
-  for (const Json& volume : field(pod, {"spec", "volumes"})) add_mounts(volume, namespace_of(pod), mounts);
+  for (const Json& volume : field(pod, {"spec", "volumes"})) add_mounts(volume, text_field(volume, {"name"}), namespace_of(pod), mounts);
   return mounts;
 }
 

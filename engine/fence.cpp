@@ -19,14 +19,9 @@ Resource blocker_for(const Json& pod) {
 
 // Deleting a pod can take its real latch away first and leave the name free, so the blocker alone proves nothing.
 std::optional<Fence> confirm_blocked(Step& step, const Json& pod) {
-  const Reply* after = step.calls.get(path_of_pod(pod), "after blocker");
+  const auto after = read_object(step, path_of_pod(pod), title_of("Pod", pod), "after blocker");
   if (!after) return std::nullopt;
-  if (!after->ok() && !after->is(404)) {
-    step.fail_read("read " + title_of("Pod", pod), *after);
-    return std::nullopt;
-  }
-  const bool whole = after->ok() && uid_of(after->body) == uid_of(pod) && !is_terminating(after->body);
-  return whole ? Fence::by_blocker : Fence::unfenced;
+  return *after && uid_of(**after) == uid_of(pod) && !is_terminating(**after) ? Fence::by_blocker : Fence::unfenced;
 }
 
 }  // namespace
@@ -37,13 +32,9 @@ std::optional<Fence> fence_pod(Step& step, const Json& pod) {
 
   const Resource blocker = blocker_for(pod);
   const std::string title = title_of("ConfigMap", blocker.body);
-  const Reply* found = step.calls.get(blocker.path(), "before blocker");
+  const auto found = read_object(step, blocker.path(), title, "before blocker");
   if (!found) return std::nullopt;
-  if (!found->ok() && !found->is(404)) {
-    step.fail_read("read " + title, *found);
-    return std::nullopt;
-  }
-  const Json* latch = found->ok() && is_owned_by(found->body, uid_of(pod)) ? &found->body : nullptr;
+  const Json* latch = *found && is_owned_by(**found, uid_of(pod)) ? *found : nullptr;
 
   if (!latch) {
     if (is_terminating(pod)) return Fence::unfenced;

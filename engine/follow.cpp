@@ -18,6 +18,7 @@ std::optional<std::string> why_pending(Step& step, std::string_view label) {
   if (!driver.pending_reason.empty()) return driver.pending_reason;
   std::vector<std::string> missing;
   for (const Mount& mount : driver.mounts) {
+    if (step.record.creates(mount.path)) continue;
     const Reply* reply = step.calls.get(mount.path, label);
     if (!reply) return std::nullopt;
     if (reply->is(404)) missing.push_back(mount.kind + " " + mount.name);

@@ -58,12 +58,12 @@ void absorb(Step& step, event::RowChanged& changed) {
 // Following a driver has no effects, so a waiter can still report the true outcome.
 void absorb(Step& step, event::JournalFailed& failed) {
   step.machine.committing = false;
-  if (needs_owner(step.record.state) || step.machine.orders.sweep) step.machine.gave_up = failed.message;
+  if (needs_owner(step.record) || step.machine.orders.repairs) step.machine.gave_up = failed.message;
 }
 
 void absorb(Step& step, event::Interrupted& interrupted) {
   Orders& orders = step.machine.orders;
-  if (needs_owner(step.record.state) && step.is_mine()) {
+  if (needs_owner(step.record) && step.is_mine()) {
     orders.roll_back = "interrupted by " + interrupted.signal;
     orders.wait = false;
   } else if (orders.wait || !is_live(step.record.state)) {
@@ -71,10 +71,20 @@ void absorb(Step& step, event::Interrupted& interrupted) {
   }
 }
 
+void absorb(Step& step, event::CancelOrdered& ordered) { step.machine.orders.cancel_by = ordered.actor; }
+
+void begin(Machine& machine, Now now) {
+  machine.entered_at = now.steady;
+  if (!machine.orders.seen) return;
+  machine.driver = std::move(machine.orders.seen->driver);
+  machine.deletion_seen = machine.orders.seen->deletion_seen;
+  machine.pod_gone = machine.orders.seen->gone;
+}
+
 }  // namespace
 
 Decision step(Machine& machine, Event event, Now now) {
-  if (!machine.entered_at) machine.entered_at = now.steady;
+  if (!machine.entered_at) begin(machine, now);
   machine.calls.begin_pass(now.steady, std::hash<std::string>()(machine.record.app_id));
   Step pass(machine, now);
   std::visit([&](auto& happened) { absorb(pass, happened); }, event);

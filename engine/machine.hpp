@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "engine/calls.hpp"
 #include "engine/driver_view.hpp"
+#include "engine/foreign/repair_policy.hpp"
 #include "relight/clock.hpp"
 #include "relight/submission.hpp"
 
@@ -17,6 +19,13 @@ namespace relight {
 struct Self {
   OwnerId owner = 0;
   std::string actor;
+};
+
+// What a list or a watch has already shown of a submission's pod, which saves reading it.
+struct Seen {
+  DriverView driver;
+  bool deletion_seen = false;
+  bool gone = false;
 };
 
 // What a command wants done with one submission.
@@ -29,10 +38,27 @@ struct Orders {
   std::optional<Millis> resume_window;
   // Roll back for this cause, unless it is released.
   std::optional<std::string> roll_back;
-  bool cancel = false;
+  // Cancel it, in this actor's name.
+  std::optional<std::string> cancel_by;
   std::optional<Millis> deletion_grace;
   // The submission has ended: remove what landed since.
   bool sweep = false;
+  // This process has tried before, and has journaled why it failed.
+  bool is_retry = false;
+  std::optional<Seen> seen;
+  // Without these, a foreign driver is only recorded.
+  std::shared_ptr<const RepairPolicy> repairs;
+  std::shared_ptr<RepairBudget> budget;
+  // The runner commits nothing, and stops at the first write.
+  bool dry_run = false;
+  // For the record, if it is not this process's user.
+  std::optional<std::string> actor;
+};
+
+// The API server's answer that caused a rollback.
+struct Refusal {
+  int status = 0;
+  bool of_pod = false;
 };
 
 // How the gate will be lifted, or that none is used.
@@ -50,6 +76,7 @@ struct Machine {
   std::set<std::string> noted;
 
   std::optional<Route> route;
+  std::optional<Route> reviewed_route;  // if access reviews answered, which holds for the whole namespace
   std::optional<bool> gated;  // by the create's reply or the last read; a watch does not change it
   std::optional<DriverView> driver;
   bool deletion_seen = false;
@@ -60,6 +87,9 @@ struct Machine {
   };
   std::optional<Outage> watch_outage;
 
+  bool repairing = false;
+  std::optional<std::string> repaired;  // the kind of repair that was carried out
+  std::optional<Refusal> refusal;
   std::optional<std::string> gave_up;  // why this process leaves the submission unsettled
   bool lost_race = false;              // to a pod of the same id from another journal
 };
@@ -91,10 +121,13 @@ struct JournalFailed {
 struct Interrupted {
   std::string signal;
 };
+struct CancelOrdered {
+  std::string actor;
+};
 }  // namespace event
 
 using Event = std::variant<event::Woken, event::Replied, event::PodSeen, event::PodMissing, event::WatchFailed,
-                           event::Committed, event::RowChanged, event::JournalFailed, event::Interrupted>;
+                           event::Committed, event::RowChanged, event::JournalFailed, event::Interrupted, event::CancelOrdered>;
 
 // A decision either commits or sends, never both: nothing is sent until the runner reports `Committed`.
 struct Decision {
@@ -102,6 +135,7 @@ struct Decision {
   std::vector<Call> calls;
   std::optional<Millis> wake_after;
   bool finished = false;
+  std::optional<Millis> revisit_after;  // once finished: when time alone will have changed the matter
 };
 
 // The state machine. It does no I/O, and reads no clock.

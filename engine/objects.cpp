@@ -14,6 +14,12 @@ namespace {
 const Json& owners_of(const Json& object) { return field(object, {"metadata", "ownerReferences"}); }
 bool is_our_gate(const Json& gate) { return text_field(gate, {"name"}) == our_gate; }
 
+// Up to Spark 3.0 its name had no ending.
+bool is_conf_volume(const Json& volume_or_mount) {
+  const std::string name = text_field(volume_or_mount, {"name"});
+  return name == "spark-conf-volume-driver" || name == "spark-conf-volume";
+}
+
 }  // namespace
 
 std::string object_name(const Json& object) { return text_field(object, {"metadata", "name"}); }
@@ -47,6 +53,10 @@ std::string pod_watch_path(const std::string& ns, const std::string& name) {
   return core_collection(ns, "pods") + "?fieldSelector=metadata.name%3D" + name;
 }
 
+Instant created_at(const Json& object) { return parse_timestamp(text_field(object, {"metadata", "creationTimestamp"})).value_or(Instant()); }
+
+bool is_exempt(const Json& object) { return annotation_of(object, annotation::repair) == "false"; }
+
 bool is_terminating(const Json& object) { return !field(object, {"metadata", "deletionTimestamp"}).is_null(); }
 
 std::string why_still_there(const std::string& kind, const Json& object) {
@@ -75,6 +85,28 @@ std::string controller_uid_of(const Json& object) {
 // No blockOwnerDeletion: on clusters like OpenShift it needs a further permission.
 Json owned_by_pod(const std::string& name, const std::string& uid) {
   return Json::array({{{"apiVersion", "v1"}, {"kind", "Pod"}, {"name", name}, {"uid", uid}, {"controller", true}}});
+}
+
+std::string driver_container_of(const Json& pod) {
+  if (std::string named = annotation_of(pod, annotation::driver_container); !named.empty()) return named;
+  const Json& containers = field(pod, {"spec", "containers"});
+  // A template may have renamed it, and a webhook may have added sidecars on either side.
+  auto driver = std::find_if(containers.begin(), containers.end(), [](const Json& container) { return text_field(container, {"name"}) == "spark-kubernetes-driver"; });
+  if (driver == containers.end()) {
+    driver = std::find_if(containers.begin(), containers.end(), [](const Json& container) {
+      const Json& mounts = field(container, {"volumeMounts"});
+      return std::any_of(mounts.begin(), mounts.end(), is_conf_volume);
+    });
+  }
+  return containers.empty() ? "" : text_field(driver == containers.end() ? containers.front() : *driver, {"name"});
+}
+
+std::string generated_conf_name(const Json& pod) {
+  for (const Json& volume : field(pod, {"spec", "volumes"})) {
+    std::string name = text_field(volume, {"configMap", "name"});
+    if (is_conf_volume(volume) && name.ends_with("-conf-map") && field(volume, {"configMap", "optional"}) != true) return name;
+  }
+  return "";
 }
 
 bool has_our_gate(const Json& pod) {

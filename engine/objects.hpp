@@ -3,6 +3,7 @@
 #include <string>
 
 #include "relight/json.hpp"
+#include "relight/time.hpp"
 
 // What the engine reads off, and writes on, any Kubernetes object.
 namespace relight {
@@ -27,6 +28,7 @@ inline constexpr const char* job_digest = "relight.dev/job-digest";
 inline constexpr const char* settings_digest = "relight.dev/settings-digest";
 inline constexpr const char* latch = "relight.dev/latch";
 inline constexpr const char* driver_container = "relight.dev/driver-container";
+inline constexpr const char* repair = "relight.dev/repair";  // the user's: "false" exempts it
 }  // namespace annotation
 
 std::string object_name(const Json& object);
@@ -42,6 +44,8 @@ std::string path_of_pod(const Json& pod);
 std::string latch_path_of(const Json& pod);
 std::string pod_watch_path(const std::string& ns, const std::string& name);
 
+Instant created_at(const Json& object);
+bool is_exempt(const Json& object);
 bool is_terminating(const Json& object);
 // Names the finalizers, if there are any.
 std::string why_still_there(const std::string& kind, const Json& object);
@@ -51,6 +55,10 @@ bool is_owned_by(const Json& object, const std::string& uid);
 std::string controller_uid_of(const Json& object);
 // The owner references that tie an object's life to a pod's.
 Json owned_by_pod(const std::string& name, const std::string& uid);
+
+// These two work for stock Spark's drivers too. The second is "" for a pod that spark-submit did not build.
+std::string driver_container_of(const Json& pod);
+std::string generated_conf_name(const Json& pod);
 
 bool has_our_gate(const Json& pod);
 // Other parties' gates are kept as they are.

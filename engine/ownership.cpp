@@ -12,27 +12,24 @@ std::string cancel_reason(const Submission& record) { return "cancelled by " + r
 
 // A scheduler's kill looks just like a crash, so only what its caller can ask for again is resumed.
 std::optional<std::string> reason_not_to_resume(const Submission& record, Millis window, Instant now) {
-  if (!record.resumable) return "its submitter died, and it is not to be resumed";
-  if (now > std::min(record.resume_deadline, record.accepted_at + window)) {
-    return "its submitter died, and the resume window has passed";
-  }
+  if (!record.resumable) return "it was interrupted, and is not to be resumed";
+  if (now > std::min(record.resume_deadline, record.accepted_at + window)) return "it was interrupted, and the resume window has passed";
   return std::nullopt;
 }
 
-void wait_for_owner(Step& step) {
-  const Millis patience = step.machine.orders.cancel ? cleanup_patience : owner_patience + step.record.wait_for_mounts;
-  if (step.has_waited(patience)) step.give_up("the process that owns it is alive, but has not settled it");
+std::optional<std::string> reason_not_to_release(const Step& step) {
+  const Submission& record = step.record;
+  const Orders& orders = step.machine.orders;
+  if (!is_unreleased(record.state)) return std::nullopt;
+  if (!record.cancelled_by.empty()) return cancel_reason(record);
+  if (orders.roll_back) return orders.roll_back;
+  if (!record.plan) return "it was found in the cluster, and its plan is not in this journal";
+  return orders.resume_window ? reason_not_to_resume(record, *orders.resume_window, step.now.wall) : std::nullopt;
 }
 
-void take_over(Step& step) {
-  Submission& record = step.record;
-  const auto window = step.machine.orders.resume_window;
-  if (window && is_unreleased(record.state) && record.cancelled_by.empty()) {
-    if (const auto cause = reason_not_to_resume(record, *window, step.now.wall)) return step.roll_back(*cause);
-  }
-  record.owner = step.machine.self.owner;
-  step.machine.entered_at = step.now.steady;
-  step.note("taken over from a process that is gone");
+void wait_for_owner(Step& step) {
+  const Millis patience = step.machine.orders.cancel_by ? cleanup_patience : owner_patience + step.record.wait_for_mounts;
+  if (step.has_waited(patience)) step.give_up("the process that owns it is alive, but has not settled it");
 }
 
 }  // namespace
@@ -40,9 +37,9 @@ void take_over(Step& step) {
 bool journal_cancel(Step& step) {
   Submission& record = step.record;
   const bool has_outcome = is_final(record.state) && record.state != State::rolled_back;
-  if (!step.machine.orders.cancel || !record.cancelled_by.empty() || has_outcome) return false;
+  if (!step.machine.orders.cancel_by || !record.cancelled_by.empty() || has_outcome) return false;
 
-  record.cancelled_by = step.machine.self.actor;
+  record.cancelled_by = *step.machine.orders.cancel_by;
   const bool failed_first = record.state == State::rolling_back || record.state == State::rolled_back;
   const std::string reason = cancel_reason(record) + (failed_first ? ", after: " + record.reason : "");
   // Only a live owner knows which creates are in flight, and its `provisioned` commit cannot miss this one.
@@ -58,16 +55,20 @@ bool journal_cancel(Step& step) {
 }
 
 bool take_charge(Step& step) {
-  const Submission& record = step.record;
-  if (!needs_owner(record.state)) return true;
-  if (!step.is_mine()) {
-    record.owner_alive ? wait_for_owner(step) : take_over(step);
-  } else if (is_unreleased(record.state)) {
-    if (!record.cancelled_by.empty()) step.roll_back(cancel_reason(record));
-    if (const auto& cause = step.machine.orders.roll_back) step.roll_back(*cause);
-    if (!record.plan) step.roll_back("it was found in the cluster, and its plan is not in this journal");
+  Submission& record = step.record;
+  if (!needs_owner(record)) return true;
+  if (!step.is_mine() && record.owner_alive) {
+    wait_for_owner(step);
+    return false;
   }
-  return step.is_mine() && !step.has_moved();
+  if (const auto cause = reason_not_to_release(step)) {
+    step.roll_back(*cause);
+  } else if (!step.is_mine()) {
+    record.owner = step.machine.self.owner;
+    step.machine.entered_at = step.now.steady;
+    step.note("resumed: the process that owned it is gone");
+  }
+  return !step.has_moved();
 }
 
 }  // namespace relight

@@ -4,6 +4,7 @@
 
 #include "engine/objects.hpp"
 #include "engine/retry.hpp"
+#include "engine/stamp.hpp"
 
 namespace relight {
 namespace {
@@ -30,18 +31,26 @@ std::optional<bool> is_leaving(Step& step, const Json& namesake, const Resource&
 
 }  // namespace
 
+std::optional<const Json*> read_object(Step& step, const std::string& path, const std::string& title, std::string_view label) {
+  const Reply* reply = step.calls.get(path, label);
+  if (!reply) return std::nullopt;
+  if (reply->ok() || reply->is(404)) return reply->ok() ? &reply->body : nullptr;
+  step.fail_read("read " + title, *reply);
+  return std::nullopt;
+}
+
+const Json* list_objects(Step& step, const std::string& collection, const std::string& selector) {
+  const Reply* reply = step.calls.get(collection + "?labelSelector=" + selector);
+  if (reply && !reply->ok()) step.fail_read("list " + collection, *reply);
+  return reply && reply->ok() ? &field(reply->body, {"items"}) : nullptr;
+}
+
+const Json* list_pods(Step& step, const std::string& selector) { return list_objects(step, core_collection(step.record.ns, "pods"), selector); }
+
 std::optional<const Json*> read_own_pod(Step& step, std::string_view label) {
   const Submission& record = step.record;
-  const Reply* reply = step.calls.get(record.pod_path(), label);
-  if (!reply) return std::nullopt;
-  if (reply->is(404)) return nullptr;
-  if (!reply->ok()) {
-    step.fail_read(fmt::format("read Pod {}/{}", record.ns, record.pod_name), *reply);
-    return std::nullopt;
-  }
-  const Json& pod = reply->body;
-  const bool ours = record.pod_uid.empty() ? label_of(pod, label::app) == record.app_id : uid_of(pod) == record.pod_uid;
-  return ours ? &pod : nullptr;
+  const auto pod = read_object(step, record.pod_path(), fmt::format("Pod {}/{}", record.ns, record.pod_name), label);
+  return pod && *pod && !is_pod_of(record, **pod) ? nullptr : pod;
 }
 
 std::optional<Creation> create_object(Step& step, const CreateOrder& order) {

@@ -6,8 +6,14 @@
 
 #include "engine/step.hpp"
 
-// The two questions from which the protocol's actions are built. Each gives nothing while it waits or has failed.
+// The questions from which the protocol's actions are built. Each gives nothing while it waits or has failed.
 namespace relight {
+
+// Null if it does not exist. `title` is for the message if it cannot be read.
+std::optional<const Json*> read_object(Step& step, const std::string& path, const std::string& title, std::string_view label = "");
+// The items, or null while it waits. The selector is escaped.
+const Json* list_objects(Step& step, const std::string& collection, const std::string& selector);
+const Json* list_pods(Step& step, const std::string& selector);
 
 // The submission's own pod as it is now, or null if that is gone: a namesake is not ours.
 std::optional<const Json*> read_own_pod(Step& step, std::string_view label = "");

@@ -2,6 +2,7 @@
 
 #include "engine/create.hpp"
 #include "engine/follow.hpp"
+#include "engine/foreign/oversight.hpp"
 #include "engine/ownership.hpp"
 #include "engine/release.hpp"
 #include "engine/remove.hpp"
@@ -49,6 +50,7 @@ void when_released_or_running(Step& step) {
   if (record_ending(step) || record_deletion(step)) return;
   if (step.record.state == State::released) {
     if (step.machine.driver->started) return step.enter(State::running, "the driver runs");
+    if (is_foreign(step.record) && !judge_foreign(step)) return;
     if (!explain_pending(step)) return;
   }
   if (!step.machine.orders.wait) step.finish();
@@ -65,7 +67,13 @@ void when_rolling_back(Step& step) {
 // A create can land after its submission has ended.
 void when_ended(Step& step) {
   if (step.machine.orders.sweep && !(may_clean_up(step) && sweep_pod(step) && delete_ownerless(step))) return;
-  step.finish();
+  if (delete_ended_driver(step)) step.finish();
+}
+
+// Releasing it is for its own submitter to do.
+void when_foreign_and_unreleased(Step& step) {
+  if (!look_at_driver(step) || record_foreign_release(step) || !judge_foreign(step)) return;
+  if (!step.machine.orders.wait) step.finish();
 }
 
 }  // namespace
@@ -75,7 +83,7 @@ void advance(Step& step) {
   if (journal_cancel(step) || !take_charge(step)) return;
   switch (step.record.state) {
     case State::accepted: return when_accepted(step);
-    case State::created: return when_created(step);
+    case State::created: return is_foreign(step.record) ? when_foreign_and_unreleased(step) : when_created(step);
     case State::provisioned: return when_provisioned(step);
     case State::released:
     case State::running: return when_released_or_running(step);

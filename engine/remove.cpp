@@ -62,12 +62,6 @@ void delete_unreleased_pod(Step& step, const Json& pod, Fence fence) {
   look_again_for(step, "Pod", pod);
 }
 
-const Json* list_pods(Step& step, const std::string& selector) {
-  const Reply* reply = step.calls.get(core_collection(step.record.ns, "pods") + "?labelSelector=" + selector);
-  if (reply && !reply->ok()) step.fail_read("list the pods of " + step.record.ns, *reply);
-  return reply && reply->ok() ? &field(reply->body, {"items"}) : nullptr;
-}
-
 bool has_ended_by_itself(const Json& pod) { return view_driver(pod).ending && !is_terminating(pod); }
 
 // A claim whose owner someone took away after a run holds data that they meant to keep.
@@ -89,11 +83,15 @@ bool may_clean_up(Step& step) {
 
 bool withdraw_pod(Step& step) {
   Submission& record = step.record;
-  if (record.pod_uid.empty() && !step.may_have_created(record.pod_path())) return true;
+  if (record.pod_uid.empty() && (is_foreign(record) || !step.may_have_created(record.pod_path()))) return true;
   const auto found = read_own_pod(step);
   if (!found || !*found) return found.has_value();
   const Json& pod = **found;
 
+  if (is_foreign(record)) {  // a repair has deleted it already
+    look_again_for(step, "Pod", pod);
+    return false;
+  }
   if (record.ends_as == State::failed) {  // it was released, and did not start in time
     if (!view_driver(pod).started || is_terminating(pod))
       return delete_all(step, {doomed_pod(pod, Precondition::uid_and_version)});
@@ -184,7 +182,8 @@ bool delete_ownerless(Step& step) {
       step.fail_read(fmt::format("read {} {}", object.kind, object.name), *found);
       return false;
     }
-    if (label_of(found->body, label::app) != record.app_id || has_owner(found->body)) continue;
+    const bool meant = is_foreign(record) ? uid_of(found->body) == object.uid : label_of(found->body, label::app) == record.app_id;
+    if (!meant || has_owner(found->body)) continue;
     doomed.push_back({object.kind, object.path(), &found->body, Precondition::uid_and_version});
   }
   if (!answered) return false;

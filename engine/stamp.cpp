@@ -47,6 +47,10 @@ void add_object(Resource& resource, bool pre_resource, Submission& record) {
 
 }  // namespace
 
+bool is_pod_of(const Submission& record, const Json& pod) {
+  return record.pod_uid.empty() ? label_of(pod, label::app) == record.app_id : uid_of(pod) == record.pod_uid;
+}
+
 Submission accept(const NewStart& start, Plan plan) {
   const Job& job = start.job;
   Submission record{
@@ -82,7 +86,7 @@ Submission accept(const NewStart& start, Plan plan) {
 }
 
 Submission submission_shown_by(const Json& pod, bool released, const std::string& cluster) {
-  const Instant created = parse_timestamp(text_field(pod, {"metadata", "creationTimestamp"})).value_or(Instant());
+  const Instant created = created_at(pod);
   const std::string timeout = annotation_of(pod, annotation::start_timeout_ms);
   std::uint64_t timeout_ms = 0;
   std::from_chars(timeout.data(), timeout.data() + timeout.size(), timeout_ms);

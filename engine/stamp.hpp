@@ -25,6 +25,9 @@ struct Caller {
 
 inline Identity identity_of(const Submission& record) { return {record.ns, record.id, record.id_label}; }
 
+// By UID, or until that is known by application id.
+bool is_pod_of(const Submission& record, const Json& pod);
+
 struct NewStart {
   const Job& job;
   const Identity& identity;

@@ -10,14 +10,14 @@ void Step::enter(State state, const std::string& reason) {
   if (has_moved()) return;
   record.state = state;
   record.reason = reason;
-  if (needs_owner(state)) record.owner = machine.self.owner;
+  if (needs_owner(record)) record.owner = machine.self.owner;
   if (is_live(state) && !record.released_at) record.released_at = now.wall;
   machine.entered_at = now.steady;
   note(reason);
 }
 
 void Step::note(const std::string& text) {
-  if (!has_moved()) decision_.commit = HistoryEntry{now.wall, record.state, machine.self.actor, text};
+  if (!has_moved()) decision_.commit = HistoryEntry{now.wall, record.state, machine.orders.actor.value_or(machine.self.actor), text};
 }
 
 bool Step::note_once(const std::string& text) {
@@ -29,12 +29,14 @@ bool Step::note_once(const std::string& text) {
 
 void Step::roll_back(const std::string& cause) {
   if (has_moved()) return;
+  if (is_foreign(record)) return give_up(cause);
   // From `provisioned` on a release may have landed unseen, so `rolled_back` has to be proven.
   record.ends_as = record.state == State::provisioned ? State::lost : State::rolled_back;
   enter(State::rolling_back, cause);
 }
 
 void Step::fail_write(const std::string& action, const Reply& reply) {
+  if (!has_moved() && reply.delivery == Delivery::answered) machine.refusal = Refusal{reply.status};
   fail(describe_failure(action, reply), is_refusal(reply));
 }
 
@@ -50,7 +52,7 @@ void Step::give_up(const std::string& why) {
   if (has_moved()) return;
   machine.gave_up = why;
   // The record's reason is kept: a failed cleanup must not hide the first failure.
-  if (needs_owner(record.state) && is_mine()) return note("left to recovery: " + why);
+  if (needs_owner(record) && is_mine() && !machine.orders.is_retry) return note("left to recovery: " + why);
   finish();
 }
 
@@ -62,7 +64,12 @@ bool Step::has_waited(Millis since_entering_state) {
   return has_passed(machine.entered_at.value_or(now.steady) + since_entering_state - now.steady);
 }
 
-bool Step::has_reached(Instant deadline) { return has_passed(deadline - now.wall); }
+bool Step::has_reached(Instant deadline) {
+  const Millis remaining = deadline - now.wall;
+  if (has_passed(remaining)) return true;
+  decision_.revisit_after = std::min(remaining, decision_.revisit_after.value_or(remaining));
+  return false;
+}
 
 bool Step::has_passed(Millis remaining) {
   if (remaining <= Millis(0)) return true;

@@ -33,6 +33,7 @@ CREATE TABLE starts (
   released_at        INTEGER,
   ended_at           INTEGER,        -- null until the state is final
   exit_code          INTEGER,
+  repaired_at        INTEGER,
   deletion_seen      INTEGER NOT NULL,
   ends_as            TEXT NOT NULL,
   cancelled_by       TEXT NOT NULL,
@@ -44,6 +45,9 @@ CREATE INDEX starts_by_id ON starts (id, namespace);
 CREATE INDEX starts_by_pod ON starts (pod_name);
 CREATE INDEX starts_by_app_id ON starts (app_id);
 CREATE INDEX starts_unfinished ON starts (number) WHERE ended_at IS NULL;
+CREATE INDEX starts_unsettled ON starts (number)
+  WHERE state = 'rolling_back' OR (state IN ('accepted', 'created', 'provisioned') AND origin != 'foreign');
+CREATE INDEX starts_repaired ON starts (repaired_at) WHERE repaired_at IS NOT NULL;
 
 -- Holds secrets in clear, and is erased at the release or the end.
 CREATE TABLE plans (

@@ -1,5 +1,7 @@
 #include "store/audit.hpp"
 
+#include <fmt/format.h>
+
 #include "store/database.hpp"
 #include "store/lock_file.hpp"
 #include "store/rows.hpp"
@@ -22,7 +24,7 @@ std::vector<Submission> Audit::find(const Query& query) {
   if (!database_) return {};
   return naming_journal("read", path_, [&] {
     std::vector<Submission> rows = select_starts(*database_, query);
-    for (Submission& row : rows) row.owner_alive = needs_owner(row.state) && locks_->is_alive(row.owner);
+    for (Submission& row : rows) row.owner_alive = needs_owner(row) && locks_->is_alive(row.owner);
     return rows;
   });
 }
@@ -39,6 +41,25 @@ std::vector<HistoryEntry> Audit::timeline(std::int64_t row) {
     }
     return entries;
   });
+}
+
+Census Audit::census(const std::string& cluster) {
+  Census census;
+  if (!database_) return census;
+  naming_journal("read", path_, [&] {
+    SQLite::Statement& counts = database_->statement("SELECT state, count(*) FROM starts WHERE ended_at IS NULL AND cluster = ? GROUP BY state");
+    counts.bind(1, cluster);
+    while (counts.executeStep()) census.unfinished[state_named(counts.getColumn(0).getString())] = counts.getColumn(1);
+    // One that was released has been unsettled only since it began to roll back.
+    SQLite::Statement& oldest = database_->statement(fmt::format(
+        "SELECT min(coalesce((SELECT min(at) FROM history WHERE start = number AND state = 'rolling_back' AND released_at IS NOT NULL), accepted_at)) "
+        "FROM starts {} AND cluster = ?", unsettled_rows));
+    oldest.bind(1, cluster);
+    while (oldest.executeStep()) {
+      if (!oldest.isColumnNull(0)) census.oldest_unsettled = Instant(Millis(oldest.getColumn(0).getInt64()));
+    }
+  });
+  return census;
 }
 
 Json Audit::details(std::int64_t row) {

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "relight/journal.hpp"
@@ -12,6 +15,11 @@ namespace relight::store {
 class Database;
 class LockFile;
 
+struct Census {
+  std::map<State, int> unfinished;
+  std::optional<Instant> oldest_unsettled;
+};
+
 // A read-only connection for people's questions. It never reads a plan. Its calls throw JournalError.
 class Audit {
  public:
@@ -20,6 +28,7 @@ class Audit {
 
   std::vector<Submission> find(const Query& query);
   std::vector<HistoryEntry> timeline(std::int64_t row);
+  Census census(const std::string& cluster);
   // The job's redacted details; null for a pod that was adopted without them.
   Json details(std::int64_t row);
 

@@ -47,6 +47,7 @@ void visit_changing_columns(Row& row, Visit visit) {
   visit("released_at", row.released_at);
   visit("ended_at", row.ended_at);
   visit("exit_code", row.exit_code);
+  visit("repaired_at", row.repaired_at);
   visit("deletion_seen", row.deletion_seen);
   visit("ends_as", row.ends_as);
   visit("cancelled_by", row.cancelled_by);
@@ -105,13 +106,13 @@ std::vector<Submission> load_all(SQLite::Statement& select) {
 }
 
 // "(a, b) VALUES (?, ?)" for an insert, or "(a, b) = (?, ?)" for an update.
-std::string columns_clause(bool is_insert) {
+std::string columns_clause(Columns columns, const char* joint) {
   std::vector<const char*> names;
   const auto add_name = [&](const char* name, const auto& /*value*/) { names.push_back(name); };
   const Submission any;
-  if (is_insert) visit_fixed_columns(any, add_name);
+  if (columns == Columns::all) visit_fixed_columns(any, add_name);
   visit_changing_columns(any, add_name);
-  return fmt::format("({}) {} ({})", fmt::join(names, ", "), is_insert ? "VALUES" : "=",
+  return fmt::format("({}) {} ({})", fmt::join(names, ", "), joint,
                      fmt::join(std::string(names.size(), '?'), ", "));
 }
 
@@ -120,6 +121,8 @@ std::string columns_clause(bool is_insert) {
 std::vector<Submission> select_starts(Database& database, const Query& query) {
   // Only the conditions that are given are written out, so that SQLite can choose an index for them.
   const auto visit_conditions = [&](auto visit) {
+    if (query.row) visit("number = ?", *query.row);
+    if (query.repaired_since) visit("repaired_at >= ?", *query.repaired_since);
     if (query.cluster) visit("cluster = ?", *query.cluster);
     if (!query.namespaces.empty()) visit("namespace IN (SELECT value FROM json_each(?))", query.namespaces);
     if (query.id) visit("id = ?", *query.id);
@@ -127,26 +130,19 @@ std::vector<Submission> select_starts(Database& database, const Query& query) {
     if (query.app_id) visit("app_id = ?", *query.app_id);
     if (query.before_row) visit("number < ?", *query.before_row);
   };
-  std::string text =
-      query.unfinished ? "SELECT * FROM starts WHERE ended_at IS NULL" : "SELECT * FROM starts WHERE TRUE";
+  std::string text = "SELECT * FROM starts " + (query.unsettled ? std::string(unsettled_rows) : query.unfinished ? "WHERE ended_at IS NULL" : "WHERE TRUE");
   visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
 
-  Binder binder{database.statement(text + " ORDER BY number DESC LIMIT ?")};
+  // The plus keeps SQLite from reading the whole table in order to save a sort.
+  const char* order = query.id ? "attempt DESC, number" : query.repaired_since ? "+number" : "number";
+  Binder binder{database.statement(fmt::format("{} ORDER BY {} DESC LIMIT ?", text, order))};
   visit_conditions([&](const char* /*condition*/, const auto& value) { binder.add(value); });
   binder.add(query.limit.value_or(-1));
   return load_all(binder.statement);
 }
 
-Submission select_start(Database& database, std::int64_t row) {
-  SQLite::Statement& select = database.statement("SELECT * FROM starts WHERE number = ?");
-  select.bind(1, row);
-  std::vector<Submission> rows = load_all(select);
-  if (rows.empty()) throw JournalError(fmt::format("row {} is gone", row));
-  return std::move(rows.front());
-}
-
 std::int64_t insert_start(Database& database, const Submission& submission) {
-  static const std::string text = "INSERT INTO starts " + columns_clause(true);
+  static const std::string text = "INSERT INTO starts " + columns_clause(Columns::all, "VALUES");
   Binder binder{database.statement(text)};
   const auto bind_column = [&](const char* /*name*/, const auto& value) { binder.add(value); };
   visit_fixed_columns(submission, bind_column);
@@ -155,10 +151,14 @@ std::int64_t insert_start(Database& database, const Submission& submission) {
   return database.sql().getLastInsertRowid();
 }
 
-bool update_start(Database& database, const Submission& submission) {
-  static const std::string text = "UPDATE starts SET " + columns_clause(false) + " WHERE number = ? AND revision = ?";
-  Binder binder{database.statement(text)};
-  visit_changing_columns(submission, [&](const char* /*name*/, const auto& value) { binder.add(value); });
+bool update_start(Database& database, const Submission& submission, Columns columns) {
+  const auto text_for = [](Columns which) { return "UPDATE starts SET " + columns_clause(which, "=") + " WHERE number = ? AND revision = ?"; };
+  static const std::string all = text_for(Columns::all);
+  static const std::string changing = text_for(Columns::changing);
+  Binder binder{database.statement(columns == Columns::all ? all : changing)};
+  const auto bind_column = [&](const char* /*name*/, const auto& value) { binder.add(value); };
+  if (columns == Columns::all) visit_fixed_columns(submission, bind_column);
+  visit_changing_columns(submission, bind_column);
   binder.add(submission.row);
   binder.add(submission.revision - 1);
   return binder.statement.exec() == 1;

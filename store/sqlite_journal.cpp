@@ -67,7 +67,7 @@ class SqliteJournal : public Journal {
   std::vector<Submission> find(const Query& query) override {
     return reading([&] {
       std::vector<Submission> rows = select_starts(database_, query);
-      for (Submission& row : rows) complete(row);
+      for (Submission& row : rows) complete(row, query.with_plans);
       return rows;
     });
   }
@@ -76,11 +76,11 @@ class SqliteJournal : public Journal {
     return reading([&] {
       std::vector<Submission> rows;
       for (const RowVersion& version : seen) {
-        SQLite::Statement& select = bound("SELECT revision, state, owner FROM starts WHERE number = ?", version.row);
-        if (!select.executeStep()) continue;
-        const bool orphaned = needs_owner(state_named(select.getColumn(1).getString())) &&
-                              !locks_.is_alive(select.getColumn(2).getInt64());
-        if (orphaned || select.getColumn(0).getInt64() > version.revision) rows.push_back(load(version.row));
+        for (Submission& row : select_starts(database_, {.row = version.row})) {
+          if (row.revision == version.revision && (!needs_owner(row) || locks_.is_alive(row.owner))) continue;
+          complete(row, true);
+          rows.push_back(std::move(row));
+        }
       }
       return rows;
     });
@@ -139,12 +139,8 @@ class SqliteJournal : public Journal {
     }
     begin_revision(row, change.entry);
     row.row = insert_start(database_, row);
-    row.owner_alive = locks_.is_alive(row.owner);
-    if (row.plan) bound("INSERT INTO plans VALUES (?, ?, ?)", row.row, plan_format, encode_plan(*row.plan)).exec();
-    if (!change.details.is_null()) bound("INSERT INTO details VALUES (?, ?)", row.row, to_text(change.details)).exec();
-    const char* use = "INSERT OR IGNORE INTO used_collections VALUES (?, ?, ?)";
-    bound(use, row.cluster, row.ns, core_collection(row.ns, "pods")).exec();
-    for (const ObjectRecord& object : row.objects) bound(use, row.cluster, row.ns, object.collection).exec();
+    complete(row, false);
+    store_attachments(row, change.details);
     append_history(row, change.entry);
     return {CommitResult::Kind::applied, std::move(row)};
   }
@@ -152,10 +148,20 @@ class SqliteJournal : public Journal {
   CommitResult update(const Change& change) {
     Submission row = change.submission;
     begin_revision(row, change.entry);
-    if (!update_start(database_, row)) return {CommitResult::Kind::conflict, load(row.row)};
+    if (!update_start(database_, row, change.rewrites ? Columns::all : Columns::changing)) return {CommitResult::Kind::conflict, load(row.row)};
+    if (change.rewrites) store_attachments(row, change.details);
     if (!is_unreleased(row.state)) bound("DELETE FROM plans WHERE start = ?", row.row).exec();
     append_history(row, change.entry);
     return {CommitResult::Kind::applied, std::move(row)};
+  }
+
+  void store_attachments(const Submission& row, const Json& details) {
+    if (row.plan) bound("INSERT INTO plans VALUES (?, ?, ?)", row.row, plan_format, encode_plan(*row.plan)).exec();
+    if (!details.is_null()) bound("INSERT INTO details VALUES (?, ?)", row.row, to_text(details)).exec();
+    if (is_foreign(row)) return;
+    const char* use = "INSERT OR IGNORE INTO used_collections VALUES (?, ?, ?)";
+    bound(use, row.cluster, row.ns, core_collection(row.ns, "pods")).exec();
+    for (const ObjectRecord& object : row.objects) bound(use, row.cluster, row.ns, object.collection).exec();
   }
 
   static void begin_revision(Submission& row, const HistoryEntry& entry) {
@@ -170,14 +176,15 @@ class SqliteJournal : public Journal {
   }
 
   Submission load(std::int64_t number) {
-    Submission row = select_start(database_, number);
-    complete(row);
-    return row;
+    std::vector<Submission> rows = select_starts(database_, {.row = number});
+    if (rows.empty()) throw JournalError("a row that was being worked on is gone");
+    complete(rows.front(), true);
+    return std::move(rows.front());
   }
 
-  void complete(Submission& row) {
-    row.owner_alive = locks_.is_alive(row.owner);
-    if (!is_unreleased(row.state)) return;
+  void complete(Submission& row, bool with_plan) {
+    row.owner_alive = needs_owner(row) && locks_.is_alive(row.owner);
+    if (!with_plan || !is_unreleased(row.state)) return;
     SQLite::Statement& select = bound("SELECT format, body FROM plans WHERE start = ?", row.row);
     while (select.executeStep()) {
       row.plan = std::make_shared<const Plan>(decode_plan(select.getColumn(0), select.getColumn(1).getString()));

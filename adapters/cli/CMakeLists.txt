@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 add_library(relight_cli command_line.cpp audit_commands.cpp control_commands.cpp driver_requests.cpp locate.cpp
-  logs_command.cpp narrator.cpp output.cpp pod_text.cpp rendering.cpp session.cpp submit_command.cpp)
+  logs_command.cpp narrator.cpp output.cpp pod_text.cpp recover_command.cpp recovery_options.cpp rendering.cpp session.cpp submit_command.cpp)
 target_link_libraries(relight_cli
   PUBLIC relight_base relight_engine relight_handoff relight_kube relight_loop relight_spark relight_store
   PRIVATE CLI11::CLI11)

@@ -75,7 +75,7 @@ void print_status(const Submission& record, const Story& story) {
               {"Application:", fmt::format("{} ({})", record.app_name, record.app_id)},
               {"Driver pod:", fmt::format("{}/{}", record.ns, record.pod_name)},
               {"State:", fmt::format("{}: {}", name_of(record.state), record.reason)}};
-  if (record.row != 0 && needs_owner(record.state) && !record.owner_alive) {
+  if (record.row != 0 && needs_owner(record) && !record.owner_alive) {
     facts.push_back({"Next:", "no process owns it; run `relight recover`"});
   }
   print_table(facts);

@@ -16,6 +16,12 @@ struct Options {
 
   std::string target;  // an id, or namespace:pod
   std::optional<std::string> resume_window;
+  std::optional<std::string> grace;
+  std::optional<std::string> delete_ended_after;
+  std::vector<std::string> repair;
+  std::string selector;
+  std::optional<int> max_repairs;
+  bool dry_run = false;
   std::optional<int> limit;
   bool follow = false;
 };

@@ -28,12 +28,6 @@ std::map<std::string, Json> find_drivers(Session& session, const DriverPattern& 
   return drivers;
 }
 
-// Spark moves the driver's container to the end.
-std::string driver_container_of(const Json& pod) {
-  const std::string named = annotation_of(pod, annotation::driver_container);
-  return named.empty() ? text_field(field(pod, {"spec", "containers"}).back(), {"name"}) : named;
-}
-
 void delete_stock_driver(Session& session, const Json& pod, std::optional<Millis> grace) {
   Json options{{"preconditions", {{"uid", uid_of(pod)}}}};
   if (grace) options["gracePeriodSeconds"] = std::chrono::floor<std::chrono::seconds>(*grace).count();
@@ -55,7 +49,7 @@ std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine, std::v
   std::function<void()> cancel_next = [&] {
     if (results.size() == count) session.loop.stop();
     if (rest.empty()) return;
-    cancel_submission(engine, rest.back(), grace, [&](Result<Outcome> result) {
+    cancel_submission(engine, rest.back(), {grace}, [&](Result<Outcome> result) {
       results.push_back(std::move(result));
       cancel_next();
     });

@@ -8,6 +8,7 @@
 #include "adapters/cli/locate.hpp"
 #include "engine/objects.hpp"
 #include "engine/retry.hpp"
+#include "engine/stamp.hpp"
 
 namespace relight::cli {
 namespace {
@@ -64,7 +65,7 @@ std::optional<DriverView> read_driver(Session& session, const Submission& record
   const Reply reply = session.get(record.pod_path());
   if (!reply.ok() && !reply.is(404))
     throw Failure({Error::Kind::failed, describe_failure("read the driver's pod", reply)});
-  if (label_of(reply.body, label::app) != record.app_id) return std::nullopt;
+  if (!is_pod_of(record, reply.body)) return std::nullopt;
   return view_driver(reply.body);
 }
 
@@ -76,7 +77,7 @@ void wait_until_started(Session& session, const Submission& record) {
     WatchHandlers handlers;
     handlers.on_listing = [&] { listed = false; };
     handlers.on_object = [&, done](const Json& pod, bool deleted) {
-      if (label_of(pod, label::app) != record.app_id) return;
+      if (!is_pod_of(record, pod)) return;
       listed = true;
       const DriverView driver = view_driver(pod);
       if (deleted || driver.started || driver.ending) done(true);

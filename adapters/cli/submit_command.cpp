@@ -8,7 +8,6 @@
 #include "adapters/cli/narrator.hpp"
 #include "adapters/cli/rendering.hpp"
 #include "engine/objects.hpp"
-#include "engine/run/recovery.hpp"
 #include "engine/run/submitter.hpp"
 
 namespace relight::cli {

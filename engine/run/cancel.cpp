@@ -6,19 +6,18 @@ namespace relight {
 namespace {
 
 struct Canceller : std::enable_shared_from_this<Canceller> {
-  Canceller(Engine& its_engine, Identity whom, std::optional<Millis> its_grace, Callback<Outcome> on_done)
-      : engine(its_engine), identity(std::move(whom)), grace(its_grace), done(std::move(on_done)) {}
+  Canceller(Engine& its_engine, Identity whom, CancelOptions its_options, Callback<Outcome> on_done)
+      : engine(its_engine), identity(std::move(whom)), options(std::move(its_options)), done(std::move(on_done)) {}
 
   // Every round ends with another look, since a repeat may have started the attempt afresh meanwhile.
   void look_up() {
     constexpr int most_rounds = 8;
     if (++rounds > most_rounds)
       return done(fail(Error::Kind::unsettled, "other processes keep starting this id again"));
-    const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id, .limit = 1};
-    engine.journal.find(query, [self = shared_from_this()](Result<std::vector<Submission>> rows) {
-      if (!rows) return self->done(tl::unexpected(rows.error()));
-      std::optional<Submission> journaled;
-      if (!rows->empty()) journaled = std::move(rows->front());
+    const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id};
+    engine.journal.find_first(query, [self = shared_from_this()](Result<std::optional<Submission>> row) {
+      if (!row) return self->done(tl::unexpected(row.error()));
+      std::optional<Submission>& journaled = *row;
       if (self->settled && journaled && journaled->row == self->settled->record.row) return self->done(*self->settled);
       complete_from_cluster(self->engine.reader, self->engine.cluster, self->identity, std::move(journaled),
                             [self](const Result<Latest>& latest) {
@@ -31,7 +30,7 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
     if (!latest.found && !latest.journaled)
       return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
     if (!latest.found) return cancel(*latest.journaled);
-    insert_row(engine, *latest.found, latest.journaled, {},
+    insert_row(engine, {*latest.found, latest.journaled, {}, options.actor},
                [self = shared_from_this()](Result<std::optional<Submission>> stored) {
                  if (!stored) return self->done(tl::unexpected(stored.error()));
                  *stored ? self->cancel(**stored) : self->look_up();
@@ -39,7 +38,8 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
   }
 
   void cancel(const Submission& record) {
-    engine.runner.drive(record, {.cancel = true, .deletion_grace = grace}, {},
+    const Orders orders{.cancel_by = options.actor.value_or(engine.self.actor), .deletion_grace = options.grace, .actor = options.actor};
+    engine.runner.drive(record, orders, {},
                         [self = shared_from_this()](Outcome outcome) {
                           if (outcome.unsettled) return self->done(std::move(outcome));
                           self->settled = std::move(outcome);
@@ -49,7 +49,7 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
 
   Engine& engine;
   Identity identity;
-  std::optional<Millis> grace;
+  CancelOptions options;
   Callback<Outcome> done;
   int rounds = 0;
   std::optional<Outcome> settled;
@@ -57,8 +57,8 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
 
 }  // namespace
 
-void cancel_submission(Engine& engine, const Identity& identity, std::optional<Millis> grace, Callback<Outcome> done) {
-  std::make_shared<Canceller>(engine, identity, grace, std::move(done))->look_up();
+void cancel_submission(Engine& engine, const Identity& identity, const CancelOptions& options, Callback<Outcome> done) {
+  std::make_shared<Canceller>(engine, identity, options, std::move(done))->look_up();
 }
 
 }  // namespace relight

@@ -6,7 +6,12 @@
 
 namespace relight {
 
+struct CancelOptions {
+  std::optional<Millis> grace;       // for the driver, instead of its pod's own
+  std::optional<std::string> actor;  // if it is not this process's user
+};
+
 // Cancels an id's latest attempt, whichever journal started it. If that has ended, its outcome is the result.
-void cancel_submission(Engine& engine, const Identity& identity, std::optional<Millis> grace, Callback<Outcome> done);
+void cancel_submission(Engine& engine, const Identity& identity, const CancelOptions& options, Callback<Outcome> done);
 
 }  // namespace relight

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "engine/run/journal_queue.hpp"
@@ -21,6 +22,7 @@ struct Engine {
       : cluster(std::move(cluster_name)),
         self{ports.journal.self(), std::move(actor)},
         clock(ports.clock),
+        api(ports.cluster),
         journal(ports.journal, ports.worker, ports.clock),
         reader(ports.cluster, ports.clock),
         runner(ports.clock, ports.cluster, journal, self) {}
@@ -28,9 +30,12 @@ struct Engine {
   const std::string cluster;  // the journal's name for it
   const Self self;
   Clock& clock;
+  Cluster& api;
   JournalQueue journal;
   Reader reader;
   Runner runner;
+  // Set by the daemon, whose watch knows when no pod has an id's label, and so saves looking for one.
+  std::function<bool(const std::string& id_label)> is_surely_absent;
 };
 
 }  // namespace relight

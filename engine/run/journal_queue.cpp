@@ -13,6 +13,15 @@ void JournalQueue::find(Query query, Callback<std::vector<Submission>> done) {
                                 std::move(done));
 }
 
+void JournalQueue::find_first(Query query, Callback<std::optional<Submission>> done) {
+  query.limit = 1;
+  const auto first = [query = std::move(query)](Journal& journal) {
+    std::vector<Submission> rows = journal.find(query);
+    return rows.empty() ? std::nullopt : std::optional(std::move(rows.front()));
+  };
+  read<std::optional<Submission>>(first, std::move(done));
+}
+
 void JournalQueue::flush() {
   if (flushing_ || changes_.empty()) return;
   flushing_ = true;

@@ -36,6 +36,7 @@ class JournalQueue {
   }
 
   void find(Query query, Callback<std::vector<Submission>> done);
+  void find_first(Query query, Callback<std::optional<Submission>> done);
 
   // A failed commit may or may not be on disk, so none follows it.
   const std::optional<Error>& failure() const { return failure_; }

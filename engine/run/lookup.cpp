@@ -14,7 +14,11 @@ namespace {
 // One attempt has two pods only if its name changed between starts. The one that can run is the one that counts.
 auto rank_of(const Json& pod) { return std::tuple(attempt_of(pod), !is_terminating(pod), !has_our_gate(pod)); }
 
+// It was only recorded, and its own submitter may have released it since.
+bool is_only_recorded(const Submission& record) { return is_foreign(record) && is_unreleased(record.state); }
+
 bool is_news(const Json& pod, const std::optional<Submission>& journaled) {
+  if (journaled && is_only_recorded(*journaled)) return uid_of(pod) == journaled->pod_uid;
   if (!journaled || attempt_of(pod) > journaled->attempt) return true;
   return attempt_of(pod) == journaled->attempt &&
          (journaled->state == State::rolled_back || journaled->state == State::cancelled);
@@ -28,20 +32,19 @@ const std::optional<Submission>& Latest::current() const {
   return found && !cancel_wins ? found : journaled;
 }
 
-void find_latest(Engine& engine, const Identity& identity, Callback<Latest> done) {
-  const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id, .limit = 1};
-  engine.journal.find(query, [&engine, identity, done = std::move(done)](Result<std::vector<Submission>> rows) {
-    if (!rows) return done(tl::unexpected(rows.error()));
-    std::optional<Submission> journaled;
-    if (!rows->empty()) journaled = std::move(rows->front());
-    complete_from_cluster(engine.reader, engine.cluster, identity, std::move(journaled), done);
+void find_latest(Engine& engine, const Identity& identity, bool trust_watch, Callback<Latest> done) {
+  const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id};
+  engine.journal.find_first(query, [=, &engine, done = std::move(done)](Result<std::optional<Submission>> journaled) {
+    if (!journaled) return done(tl::unexpected(journaled.error()));
+    if (trust_watch && engine.is_surely_absent && engine.is_surely_absent(identity.id_label)) return done(Latest{std::move(*journaled)});
+    complete_from_cluster(engine.reader, engine.cluster, identity, std::move(*journaled), done);
   });
 }
 
 void complete_from_cluster(Reader& reader, const std::string& cluster, const Identity& identity,
                            std::optional<Submission> journaled, Callback<Latest> done) {
   auto latest = std::make_shared<Latest>(Latest{std::move(journaled)});
-  if (latest->journaled && !is_final(latest->journaled->state)) return done(std::move(*latest));
+  if (latest->journaled && !is_final(latest->journaled->state) && !is_only_recorded(*latest->journaled)) return done(std::move(*latest));
 
   auto newest = std::make_shared<Json>();
   Reader::Listing listing{core_collection(identity.ns, "pods"), fmt::format("{}%3D{}", label::id, identity.id_label)};
@@ -50,7 +53,7 @@ void complete_from_cluster(Reader& reader, const std::string& cluster, const Ide
     if (!view_driver(pod).ending) latest->unended_pod = object_name(pod);
     if (newest->is_null() || rank_of(*newest) < rank_of(pod)) *newest = pod;
   };
-  reader.list(std::move(listing), [=, &reader, done = std::move(done)](const Reply& reply) {
+  reader.list(listing, [=, &reader, done = std::move(done)](const Reply& reply) {
     if (!reply.ok()) {
       return done(
           fail(Error::Kind::failed, describe_failure("look for this id among the pods of " + identity.ns, reply)));
@@ -76,23 +79,26 @@ void describe_pod(Reader& reader, const std::string& cluster, const Json& pod, C
   });
 }
 
-void insert_row(Engine& engine, Submission record, const std::optional<Submission>& follows, Json details,
-                Callback<std::optional<Submission>> done) {
+void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> done) {
+  Change change{.submission = std::move(row.record), .details = std::move(row.details)};
+  Submission& record = change.submission;
   record.owner = engine.self.owner;
-  HistoryEntry entry{engine.clock.now().wall, record.state, engine.self.actor, record.reason};
-  const RowVersion previous = follows ? RowVersion{follows->row, follows->revision} : RowVersion{};
-  engine.journal.commit({std::move(record), std::move(entry), previous, std::move(details)},
-                        [done = std::move(done)](Result<CommitResult> result) {
-                          if (!result) return done(tl::unexpected(result.error()));
-                          switch (result->kind) {
-                            case CommitResult::Kind::applied: return done(std::move(result->stored));
-                            case CommitResult::Kind::conflict: return done(std::nullopt);
-                            case CommitResult::Kind::no_space: break;
-                          }
-                          done(fail(Error::Kind::failed,
-                                    "the journal's file system is nearly full, so it takes no new "
-                                    "submission; free some space, or give another --journal"));
-                        });
+  change.entry = {engine.clock.now().wall, record.state, row.actor.value_or(engine.self.actor), record.reason};
+  if (const auto& follows = row.follows) {
+    change.follows = {follows->row, follows->revision};
+    // One pod keeps one row when this journal goes from recording it to owning it.
+    change.rewrites = is_only_recorded(*follows) && follows->pod_uid == record.pod_uid;
+    if (change.rewrites) std::tie(record.row, record.revision) = std::tie(follows->row, follows->revision);
+  }
+  engine.journal.commit(std::move(change), [done = std::move(done)](Result<CommitResult> result) {
+    if (!result) return done(tl::unexpected(result.error()));
+    switch (result->kind) {
+      case CommitResult::Kind::applied: return done(std::move(result->stored));
+      case CommitResult::Kind::conflict: return done(std::nullopt);
+      case CommitResult::Kind::no_space: break;
+    }
+    done(fail(Error::Kind::unsettled, "the journal's file system is nearly full, so it takes no new submission; free some space"));
+  });
 }
 
 }  // namespace relight

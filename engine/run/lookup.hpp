@@ -20,16 +20,23 @@ struct Latest {
   const std::optional<Submission>& current() const;
 };
 
-// Looks in the cluster unless the journal's latest attempt is unfinished.
-void find_latest(Engine& engine, const Identity& identity, Callback<Latest> done);
+// Looks in the cluster unless the journal's latest attempt is unfinished and its own. With `trust_watch`, the daemon's
+// watch may answer instead.
+void find_latest(Engine& engine, const Identity& identity, bool trust_watch, Callback<Latest> done);
 // As that, for a command that has read the journal itself.
 void complete_from_cluster(Reader& reader, const std::string& cluster, const Identity& identity,
                            std::optional<Submission> journaled, Callback<Latest> done);
 // The row that one of Relight's pods describes. Without our gate, its conf ConfigMap tells whether it is released.
 void describe_pod(Reader& reader, const std::string& cluster, const Json& pod, Callback<Submission> done);
 
-// Gives a new start, or a pod found in the cluster, its row. Nothing if the id's latest row is no longer `follows`.
-void insert_row(Engine& engine, Submission record, const std::optional<Submission>& follows, Json details,
-                Callback<std::optional<Submission>> done);
+struct NewRow {
+  Submission record;
+  std::optional<Submission> follows;  // the id's latest row, as it was read
+  Json details;
+  std::optional<std::string> actor;  // if it is not this process's user
+};
+
+// Gives a new start, or a pod found in the cluster, its row. Nothing if the id's latest row has changed.
+void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> done);
 
 }  // namespace relight

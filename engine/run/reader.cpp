@@ -10,7 +10,38 @@ void Reader::get(std::string path, OnReply done) {
   try_get({"GET", std::move(path)}, 0, clock_.now().steady, std::move(done));
 }
 
-void Reader::list(Listing listing, OnReply done) { list_from("", 0, listing, done); }
+struct Reader::Batch {
+  std::vector<Listing> listings;
+  OnFailures done;
+  std::size_t next = 0;
+  std::vector<std::string> failures;
+};
+
+void Reader::list_each(std::vector<Listing> listings, OnFailures done) {
+  after(Millis(0), [this, batch = std::make_shared<Batch>(Batch{std::move(listings), std::move(done)})] { list_next(batch); });
+}
+
+void Reader::list_next(const std::shared_ptr<Batch>& batch) {
+  if (batch->next == batch->listings.size()) return batch->done(batch->failures);
+  list(batch->listings[batch->next], [this, batch](const Reply& reply) {
+    const Listing& listing = batch->listings[batch->next++];
+    if (reply.ok()) {
+      if (listing.on_listed) listing.on_listed();
+    } else if (!listing.optional || !(reply.is(403) || reply.is(404))) {
+      batch->failures.push_back(describe_failure("list " + listing.collection, reply));
+      if (!is_refusal(reply)) batch->next = batch->listings.size();  // each of the rest would take as long to fail
+    }
+    list_next(batch);
+  });
+}
+
+void Reader::after(Millis delay, std::function<void()> callback) {
+  const std::uint64_t id = ++last_pause_;
+  pauses_[id] = clock_.after(delay, [this, id, callback = std::move(callback)] {
+    callback();
+    pauses_.erase(id);
+  });
+}
 
 void Reader::try_get(Request request, int failures, Millis began, OnReply done) {
   cluster_.send(request, [=, this](Reply reply) {
@@ -18,11 +49,7 @@ void Reader::try_get(Request request, int failures, Millis began, OnReply done) 
     const auto entropy = static_cast<std::uint64_t>(now.wall.time_since_epoch().count());
     const auto pause = retry_pause(request.method, reply, {failures + 1, now.steady - began, entropy});
     if (!pause || retries_ == Retries::no) return done(std::move(reply));
-    const std::uint64_t id = ++last_pause_;
-    pauses_[id] = clock_.after(*pause, [=, this] {
-      try_get(request, failures + 1, began, done);
-      pauses_.erase(id);
-    });
+    after(*pause, [=, this] { try_get(request, failures + 1, began, done); });
   });
 }
 

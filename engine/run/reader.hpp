@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "relight/cluster.hpp"
 #include "relight/error.hpp"
@@ -27,11 +29,20 @@ class Reader {
     bool metadata_only = false;
     // If the list has to begin again, an object can come twice.
     std::function<void(const Json&)> on_item;
+    // For `list_each`.
+    bool optional = false;  // being forbidden, or unknown to the server, is no failure
+    std::function<void()> on_listed;
   };
   // `done` gets the last page's reply, which is a failure unless the list is whole.
-  void list(Listing listing, OnReply done);
+  void list(const Listing& listing, const OnReply& done) { list_from("", 0, listing, done); }
+  // One after another. `done` gets a message for each that failed, and comes on a later turn of the loop.
+  using OnFailures = std::function<void(const std::vector<std::string>&)>;
+  void list_each(std::vector<Listing> listings, OnFailures done);
 
  private:
+  struct Batch;
+  void list_next(const std::shared_ptr<Batch>& batch);
+  void after(Millis delay, std::function<void()> callback);
   void try_get(Request request, int failures, Millis began, OnReply done);
   void list_from(const std::string& token, int restarts, const Listing& listing, const OnReply& done);
 

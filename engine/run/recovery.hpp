@@ -1,60 +1,51 @@
 #pragma once
 
-#include <deque>
-#include <functional>
 #include <map>
-#include <set>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/run/engine.hpp"
+#include "engine/run/reconciler.hpp"
+#include "engine/run/survey.hpp"
 
 namespace relight {
 
-inline constexpr Millis default_resume_window = std::chrono::minutes(10);
-
-struct RecoveryOptions {
-  std::vector<std::string> namespaces;  // none means all that the journal knows
-  Millis resume_window = default_resume_window;
-  // For each submission that the pass has changed, or could not settle.
-  std::function<void(State before, const Outcome&)> on_outcome;
-  std::function<void(const std::string&)> on_warning;
-};
-
 struct RecoveryReport {
-  int checked = 0;
-  int changed = 0;
   int unsettled = 0;
   int with_live_owners = 0;
   int on_other_clusters = 0;
 };
 
-// One pass over a journal: settles dead owners' work and refreshes released drivers, then sweeps what landed late.
+// `relight recover`: each of the daemon's duties, once, in the order of the private functions.
 class Recovery {
  public:
-  Recovery(Engine& engine, RecoveryOptions options, Callback<RecoveryReport> done)
-      : engine_(engine), options_(std::move(options)), done_(std::move(done)) {}
+  // Foreign drivers are looked for in `judged` (none means all), and this journal's own wherever the options say.
+  Recovery(Engine& engine, RecoveryOptions options, std::vector<std::string> judged, Callback<RecoveryReport> done);
 
-  void begin() { settle_page(std::nullopt); }
+  void begin();
 
  private:
-  void settle_page(std::optional<std::int64_t> before_row);
-  void begin_sweep();
-  void list_next_collection();
-  void choose_sweeps();
+  void settle_interrupted();
+  void reconcile_drivers();
+  void refresh_the_rest();
+  void sweep();
+  void survey();
   void count_other_clusters();
-  // Drives the queue's rows, a bounded number at once.
-  void drive_queue(const Orders& orders, const std::function<void()>& when_empty);
+
+  using Phase = void (Recovery::*)();
+  void settle_rows(const std::function<bool(const Submission&)>& wanted, Phase next);
+  WorkDone counting(WorkDone done);
 
   Engine& engine_;
-  RecoveryOptions options_;
+  Reconciler reconciler_;
+  std::vector<std::string> judged_;
+  Survey survey_;
   Callback<RecoveryReport> done_;
   RecoveryReport report_;
-  std::deque<Submission> queue_;
-  int driving_ = 0;
-
-  std::deque<UsedCollection> collections_;                 // still to list
-  std::map<std::string, std::set<std::string>> pod_uids_;  // by application id; none if only ownerless objects have it
+  WorkQueue rows_;
+  WorkQueue pods_;
+  std::map<std::string, Sighting> sightings_;  // by UID
+  bool listed_drivers_ = false;
 };
 
 }  // namespace relight

@@ -9,7 +9,21 @@ namespace relight {
 
 void Runner::drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> done) {
   const TaskId id = ++last_task_;
-  Task& task = tasks_[id] = {{std::move(record), self_, std::move(orders)}, std::move(progress), std::move(done)};
+  const Machine& machine = (tasks_[id] = {{std::move(record), self_, std::move(orders)}, std::move(progress), std::move(done)}).machine;
+  if (machine.record.row == 0) return begin(id);  // a dry run's, which is in no journal
+  std::deque<TaskId>& turns = drivers_[machine.record.row];
+  turns.push_back(id);
+  if (turns.size() == 1) return begin(id);
+  if (machine.orders.cancel_by) feed(turns.front(), event::CancelOrdered{*machine.orders.cancel_by});
+}
+
+void Runner::begin(TaskId id) {
+  Task& task = tasks_.at(id);
+  task.active = true;
+  const auto reviewed = routes_.find(task.machine.record.ns);
+  if (reviewed != routes_.end() && clock_.now().steady < reviewed->second.until && task.machine.record.state == State::accepted) {
+    task.machine.route = reviewed->second.route;
+  }
   if (task.progress.on_record) task.progress.on_record(task.machine.record);
   if (const auto& failure = journal_.failure()) {
     feed(id, event::JournalFailed{failure->message});
@@ -26,23 +40,31 @@ void Runner::interrupt(const std::string& signal) {
 
 void Runner::feed(TaskId id, Event event) {
   const auto found = tasks_.find(id);
-  if (found == tasks_.end() || found->second.finished) return;
+  if (found == tasks_.end() || !found->second.active) return;
   Task& task = found->second;
   const std::int64_t revision = task.machine.record.revision;
   Decision decision = step(task.machine, std::move(event), clock_.now());
 
+  if (task.machine.committing && !decision.commit) return;
   task.timer.reset();
   if (decision.commit) return commit(id, task, std::move(*decision.commit));
   if (task.machine.record.revision != revision && task.progress.on_record) task.progress.on_record(task.machine.record);
-  if (decision.finished) return finish(id, task);
-  for (Call& call : decision.calls) {
-    cluster_.send(std::move(call.request), [this, id, number = call.id](Reply reply) {
-      feed(id, event::Replied{number, std::move(reply)});
-    });
-  }
+  task.outcome.revisit_after = decision.revisit_after;
+  send(id, task, std::move(decision.calls));
+  if (decision.finished || task.outcome.withheld) return finish(id, task);
   if (decision.wake_after) task.timer = clock_.after(*decision.wake_after, [this, id] { feed(id, event::Woken{}); });
   // The watch begins before the release, so that it cannot miss the end of a short job.
   if (task.machine.orders.wait && !task.watch && !task.machine.record.pod_uid.empty()) watch_pod(id, task);
+}
+
+void Runner::send(TaskId id, Task& task, std::vector<Call> calls) {
+  for (Call& call : calls) {
+    if (task.machine.orders.dry_run && call.request.method != "GET" && !call.is_review) {
+      task.outcome.withheld = call.request.method + " " + call.request.path;
+      return;
+    }
+    cluster_.send(std::move(call.request), [this, id, number = call.id](Reply reply) { feed(id, event::Replied{number, std::move(reply)}); });
+  }
 }
 
 void Runner::feed_all(const Event& event) {
@@ -50,6 +72,13 @@ void Runner::feed_all(const Event& event) {
 }
 
 void Runner::commit(TaskId id, Task& task, HistoryEntry entry) {
+  task.outcome.last_entry = entry.reason;
+  if (task.machine.orders.dry_run) {
+    Submission pretended = task.machine.record;
+    ++pretended.revision;
+    task.timer = clock_.after(Millis(0), [this, id, pretended] { feed(id, event::Committed{true, pretended}); });
+    return;
+  }
   journal_.commit({task.machine.record, std::move(entry)}, [this, id](Result<CommitResult> result) {
     if (result)
       return feed(id, event::Committed{result->kind == CommitResult::Kind::applied, std::move(result->stored)});
@@ -62,13 +91,31 @@ void Runner::commit(TaskId id, Task& task, HistoryEntry entry) {
 }
 
 void Runner::finish(TaskId id, Task& task) {
-  task.finished = true;
+  constexpr Millis review_lifetime = std::chrono::minutes(1);
+  Machine& machine = task.machine;
+  if (machine.reviewed_route) routes_[machine.record.ns] = {*machine.reviewed_route, clock_.now().steady + review_lifetime};
+  task.active = false;
   task.watch.reset();
+  task.outcome.record = machine.record;
+  task.outcome.unsettled = machine.gave_up;
+  task.outcome.lost_race = machine.lost_race;
+  task.outcome.refusal = machine.refusal;
+  task.outcome.repaired = machine.repaired;
   task.timer = clock_.after(Millis(0), [this, id] {
     auto node = tasks_.extract(id);
-    Machine& machine = node.mapped().machine;
-    node.mapped().done({std::move(machine.record), std::move(machine.gave_up), machine.lost_race});
+    pass_turn(node.mapped().outcome.record);
+    node.mapped().done(std::move(node.mapped().outcome));
   });
+}
+
+void Runner::pass_turn(const Submission& record) {
+  const auto turns = drivers_.find(record.row);
+  if (turns == drivers_.end()) return;
+  turns->second.pop_front();
+  if (turns->second.empty()) return void(drivers_.erase(turns));
+  Submission& next = tasks_.at(turns->second.front()).machine.record;
+  if (next.revision < record.revision) next = record;
+  begin(turns->second.front());
 }
 
 // The watch is dropped before its task, so its handlers may refer to it.

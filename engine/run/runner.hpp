@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -23,6 +24,11 @@ struct Outcome {
   Submission record;
   std::optional<std::string> unsettled;  // why this process left it to recovery
   bool lost_race = false;
+  std::optional<Refusal> refusal;
+  std::optional<std::string> repaired;
+  std::optional<Millis> revisit_after;
+  std::string last_entry;  // of those that it added to the history
+  std::optional<std::string> withheld;  // the write at which a dry run stopped
 };
 
 // Connects state machines to the ports: it feeds them events, commits what they decide, and only then sends.
@@ -31,8 +37,13 @@ class Runner {
   Runner(Clock& clock, Cluster& cluster, JournalQueue& journal, Self self)
       : clock_(clock), cluster_(cluster), journal_(journal), self_(std::move(self)) {}
 
-  // `done` comes on a later turn of the loop.
+  // `done` comes on a later turn of the loop. Drives of one row take turns, but a cancel does not wait for its own.
   void drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> done);
+
+  bool is_idle() const { return tasks_.empty(); }
+  bool is_driving(std::int64_t row) const { return drivers_.contains(row); }
+  // Whether its owner is at work on it: another live process, or this one.
+  bool is_in_hand(const Submission& record) const { return record.owner == self_.owner ? is_driving(record.row) : record.owner_alive; }
 
   // Rolls back what this process has not released, and detaches from the rest. It holds for later drives too.
   void interrupt(const std::string& signal);
@@ -47,15 +58,24 @@ class Runner {
     std::function<void(Outcome)> done;
     Subscription timer;
     Subscription watch;
-    bool finished = false;
+    bool active = false;  // it has had its turn, and has not finished
+    Outcome outcome;
     bool pod_listed = false;
     std::string last_warning;
   };
 
+  struct ReviewedRoute {
+    Route route = Route::latch;
+    Millis until{0};
+  };
+
+  void begin(TaskId id);
+  void send(TaskId id, Task& task, std::vector<Call> calls);
   void feed(TaskId id, Event event);
   void feed_all(const Event& event);
   void commit(TaskId id, Task& task, HistoryEntry entry);
   void finish(TaskId id, Task& task);
+  void pass_turn(const Submission& record);
   void watch_pod(TaskId id, Task& task);
   void poll_journal();
   static void warn(Task& task, const std::string& message);
@@ -66,6 +86,8 @@ class Runner {
   Self self_;
   TaskId last_task_ = 0;
   std::map<TaskId, Task> tasks_;
+  std::map<std::int64_t, std::deque<TaskId>> drivers_;  // by row, in turn
+  std::map<std::string, ReviewedRoute> routes_;  // by namespace
   Subscription poll_;  // set while a poll is due or under way
   std::optional<std::string> interruption_;
 };

@@ -16,7 +16,8 @@ void Submitter::look_up() {
   if (!request_.job.id) return start(1, std::nullopt);
   if (++rounds_ > most_rounds)
     return finish(fail(Error::Kind::unsettled, "other processes keep changing this id's submission"));
-  find_latest(engine_, request_.identity, [this](const Result<Latest>& latest) {
+  // A later round has met a pod that the watch may not have shown yet.
+  find_latest(engine_, request_.identity, rounds_ == 1, [this](const Result<Latest>& latest) {
     if (!latest) return finish(tl::unexpected(latest.error()));
     if (done_) judge(*latest);
   });
@@ -40,7 +41,7 @@ void Submitter::judge(const Latest& latest) {
       if (!request_.wait) return finish(Submitted{{*current}});
       return drive(*current, {.wait = true}, request_.progress,
                    [this](Outcome outcome) { finish(Submitted{std::move(outcome)}); });
-    case Verdict::Kind::report: return finish(Submitted{{*current}, true});
+    case Verdict::Kind::report: return finish(Submitted{.outcome = {*current}, .ended_earlier = true});
     case Verdict::Kind::refuse: return finish(fail(Error::Kind::bad_input, verdict.message));
   }
 }
@@ -67,7 +68,7 @@ void Submitter::start(int attempt, const std::optional<Submission>& follows) {
     insert(accept(start, std::move(plan)), follows, [this](Submission stored) {
       drive(std::move(stored), {.wait = request_.wait, .began_here = true}, request_.progress, [this](Outcome outcome) {
         if (outcome.lost_race && outcome.record.state == State::rolled_back) return look_up();
-        finish(Submitted{std::move(outcome)});
+        finish(Submitted{.outcome = std::move(outcome), .is_repeat = false});
       });
     });
   });
@@ -101,7 +102,7 @@ void Submitter::insert(Submission record, const std::optional<Submission>& follo
                        std::function<void(Submission)> inserted) {
   Json details = record.settings_digest == request_.job.settings_digest ? request_.job.details : Json();
   writing_ = true;
-  insert_row(engine_, std::move(record), follows, std::move(details),
+  insert_row(engine_, {std::move(record), follows, std::move(details), request_.caller.actor},
              [this, inserted = std::move(inserted)](Result<std::optional<Submission>> stored) {
                writing_ = false;
                if (!stored) return finish(tl::unexpected(stored.error()));
@@ -111,6 +112,7 @@ void Submitter::insert(Submission record, const std::optional<Submission>& follo
 
 void Submitter::drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> driven) {
   writing_ = true;
+  orders.actor = request_.caller.actor;
   engine_.runner.drive(std::move(record), std::move(orders), std::move(progress),
                        [this, driven = std::move(driven)](Outcome outcome) {
                          writing_ = false;

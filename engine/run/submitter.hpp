@@ -21,6 +21,7 @@ struct SubmitRequest {
 
 struct Submitted {
   Outcome outcome;
+  bool is_repeat = true;  // an earlier request began this start
   bool ended_earlier = false;  // the outcome is an earlier command's, and nothing ran
 };
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/run/recovery.hpp"
+
 
 namespace relight {
 namespace {
@@ -12,7 +12,7 @@ struct Waiter : std::enable_shared_from_this<Waiter> {
       : engine(its_engine), identity(std::move(whom)), progress(std::move(its_progress)), done(std::move(on_done)) {}
 
   void look_up() {
-    find_latest(engine, identity, [self = shared_from_this()](const Result<Latest>& latest) {
+    find_latest(engine, identity, false, [self = shared_from_this()](const Result<Latest>& latest) {
       latest ? self->act_on(*latest) : self->done(tl::unexpected(latest.error()));
     });
   }
@@ -24,7 +24,7 @@ struct Waiter : std::enable_shared_from_this<Waiter> {
     if (current->row != 0) return follow(*current);
     // Adopting it would let this journal's recovery roll back another journal's live submission.
     if (is_unreleased(current->state)) return look_again(*current);
-    insert_row(engine, *current, latest.journaled, {},
+    insert_row(engine, {*current, latest.journaled},
                [self = shared_from_this()](Result<std::optional<Submission>> stored) {
                  if (!stored) return self->done(tl::unexpected(stored.error()));
                  *stored ? self->follow(**stored) : self->look_up();

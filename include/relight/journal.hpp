@@ -26,6 +26,7 @@ struct Change {
   Submission submission;
   HistoryEntry entry;
   RowVersion follows;  // an insert applies if this is still the id's latest row: zero for none
+  bool rewrites = false;  // an update that also stores the plan, the details and the fixed fields
   Json details;        // an insert's Job::details
 };
 
@@ -35,16 +36,20 @@ struct CommitResult {
   Submission stored;  // the row as it is now; empty for an insert that did not apply
 };
 
-// Every condition that is given must hold. Rows come newest first.
+// Every condition that is given must hold. Rows come newest first; those of one id, latest attempt first.
 struct Query {
+  std::optional<std::int64_t> row;
   std::optional<std::string> cluster;
   std::vector<std::string> namespaces;
   std::optional<std::string> id;
   std::optional<std::string> pod_name;
   std::optional<std::string> app_id;
   bool unfinished = false;
+  bool unsettled = false;  // they need an owner
+  std::optional<Instant> repaired_since;
   std::optional<std::int64_t> before_row;
   std::optional<int> limit;
+  bool with_plans = true;
 };
 
 // A collection in which some submission of a namespace has created objects.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -36,8 +37,6 @@ inline std::string_view name_of(State state) { return state_names.at(static_cast
 inline bool is_unreleased(State state) { return state <= State::provisioned; }
 inline bool is_live(State state) { return state == State::released || state == State::running; }
 inline bool is_final(State state) { return state >= State::succeeded; }
-// In these states only the owner may write to the cluster. A released driver can be followed by anyone.
-inline bool needs_owner(State state) { return is_unreleased(state) || state == State::rolling_back; }
 
 // Outlives the plan, so that cleanup and audit know what a start made.
 struct ObjectRecord {
@@ -87,6 +86,7 @@ struct Submission {
   std::optional<Instant> released_at;
   std::optional<Instant> ended_at;  // the journal sets it
   std::optional<int> exit_code;
+  std::optional<Instant> repaired_at;  // counts against --max-repairs
   bool deletion_seen = false;           // before the driver's exit, which is then no success
   State ends_as = State::rolled_back;   // once the cleanup of `rolling_back` is confirmed
   std::string cancelled_by;             // empty unless a cancel is journaled
@@ -95,8 +95,21 @@ struct Submission {
   OwnerId owner = 0;
   bool owner_alive = false;  // when the row was read; not stored
 
+  bool creates(const std::string& path) const {
+    return std::any_of(objects.begin(), objects.end(), [&](const ObjectRecord& object) { return object.path() == path; });
+  }
   std::string pod_path() const { return core_collection(ns, "pods") + "/" + pod_name; }
 };
+
+inline constexpr const char* foreign_origin = "foreign";
+
+// This journal only records it: it came from stock Spark or from another journal.
+inline bool is_foreign(const Submission& record) { return record.origin == foreign_origin; }
+inline bool is_stock(const Submission& record) { return record.id_label.empty(); }
+// Whether work is owed that only the owner may do. A released driver can be followed by anyone.
+inline bool needs_owner(const Submission& record) {
+  return record.state == State::rolling_back || (is_unreleased(record.state) && !is_foreign(record));
+}
 
 // One line of a submission's append-only history.
 struct HistoryEntry {

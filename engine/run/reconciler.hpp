@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/foreign/sighting.hpp"
+#include "engine/run/engine.hpp"
+#include "engine/run/work_queue.hpp"
+
+namespace relight {
+
+struct RecoveryOptions {
+  std::vector<std::string> namespaces;  // none means all
+  Millis resume_window = default_resume_window;
+  RepairPolicy repairs;
+  bool dry_run = false;
+
+  // A submission that was changed, or could not be settled.
+  std::function<void(State before, const Outcome&)> on_outcome = [](State, const Outcome&) {};
+  // One that was carried out: "gates", "orphans" or "ended".
+  std::function<void(const std::string& kind)> on_repair = [](const std::string&) {};
+  // A leftover that is no driver, and so has no row.
+  std::function<void(const std::string&)> on_finding = [](const std::string&) {};
+  std::function<void(const std::string&)> on_warning = [](const std::string&) {};
+};
+
+// Brings one row, or one driver pod and its row, up to date. `recover` does that once for each; the daemon, for ever.
+class Reconciler {
+ public:
+  Reconciler(Engine& engine, RecoveryOptions options);
+
+  const RecoveryOptions& options() const { return options_; }
+  RepairBudget& budget() { return *budget_; }
+  // Charges the budget with the repairs that earlier processes made within the hour.
+  void load_budget(Callback<bool> done);
+
+  // Settles it if its owner is gone, reads its pod if it is released, and sweeps after it if it has ended.
+  void settle_row(std::int64_t row, bool is_retry, const WorkDone& done);
+  // `selected`: it is known to match the policy's selector.
+  void reconcile(const Sighting& sighting, bool selected, bool is_retry, const WorkDone& done);
+  // Journals a row that the survey has made up, and carries it out.
+  void journal_and_settle(Submission record, const WorkDone& done);
+
+ private:
+  void reconcile_known(const Sighting& sighting, Submission row, bool is_retry, const WorkDone& done);
+  void record_if_selected(const Sighting& sighting, const WorkDone& done);
+  void record_foreign(const Sighting& sighting, const WorkDone& done);
+  void insert_and_drive(Submission record, const std::optional<Submission>& follows, Orders orders, const WorkDone& done);
+  void drive(Submission record, Orders orders, const WorkDone& done, bool is_new = false);
+  void find_one(Query query, const WorkDone& done, std::function<void(std::optional<Submission>)> found);
+
+  Engine& engine_;
+  RecoveryOptions options_;
+  std::shared_ptr<const RepairPolicy> policy_;
+  std::shared_ptr<RepairBudget> budget_;
+};
+
+// The numbers of the unfinished rows in `scope` that are wanted, read a page at a time. Call it on the worker.
+std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope, const std::function<bool(const Submission&)>& wanted);
+
+// One list or watch for each of these, or for none the whole cluster's. `group` is "/api/v1" or "/apis/GROUP/VERSION".
+std::vector<std::string> collections_in(const std::vector<std::string>& namespaces, const std::string& group, const std::string& plural);
+
+}  // namespace relight

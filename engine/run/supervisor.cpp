@@ -1,0 +1,177 @@
+#include "engine/run/supervisor.hpp"
+
+#include <algorithm>
+
+#include "engine/objects.hpp"
+#include "engine/retry.hpp"
+#include "engine/run/sweep.hpp"
+
+namespace relight {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int most_supervised_at_once = 32;
+// A submission's first events come in a burst, and ask for nothing that cannot wait.
+constexpr Millis uneventful_delay = 1s;
+
+}  // namespace
+
+Supervisor::Supervisor(Engine& engine, RecoveryOptions options)
+    : engine_(engine),
+      reconciler_(engine, std::move(options)),
+      survey_(engine, reconciler_, reconciler_.options().namespaces),
+      pods_(engine.clock, {most_supervised_at_once, true, [this](const std::string& uid, bool is_retry, const WorkDone& done) { work_on_pod(uid, is_retry, done); }}),
+      rows_(engine.clock, {most_supervised_at_once, true, [this](const std::string& row, bool is_retry, const WorkDone& done) {
+                             reconciler_.settle_row(std::stoll(row), is_retry, done);
+                           }}),
+      chores_(engine.clock, {3, true, [this](const std::string& chore, bool /*is_retry*/, const WorkDone& done) {
+                               if (chore == "vanished") return find_vanished(done);
+                               chore == "sweep" ? sweep(done) : survey(done);
+                             }}) {
+  for (const std::string& collection : collections_in(reconciler_.options().namespaces, "/api/v1", "pods")) streams_.push_back({collection});
+  engine_.is_surely_absent = [this](const std::string& id_label) { return is_surely_absent(id_label); };
+}
+
+Supervisor::~Supervisor() { engine_.is_surely_absent = nullptr; }
+
+void Supervisor::begin() {
+  reconciler_.load_budget([this](const Result<bool>& loaded) {
+    if (!loaded) warn(loaded.error().message);
+    if (stopped_) return;
+    for (Stream& stream : streams_) watch_drivers(stream);
+    scan_for_orphans();
+    chores_.add("sweep");
+    chores_.add("survey");
+  });
+  // One row that waits, for mounts or on a finalizer, must not keep the daemon out of service.
+  recovery_deadline_ = engine_.clock.after(30s, [this] { recovered_ = true; });
+}
+
+void Supervisor::stop() {
+  stopped_ = true;
+  for (WorkQueue* queue : {&pods_, &rows_, &chores_}) queue->stop();
+}
+
+void Supervisor::watch_drivers(Stream& stream) {
+  WatchHandlers handlers;
+  handlers.on_listing = [&stream] {
+    stream.synced = false;
+    ++stream.listings;
+  };
+  handlers.on_object = [this, &stream](const Json& pod, bool deleted) { on_pod(stream, pod, deleted); };
+  handlers.on_listed = [this, &stream] { on_listed(stream); };
+  handlers.on_trouble = [this, &stream](const Reply& reply) {
+    stream.troubled_at = engine_.clock.now().steady;
+    warn(describe_failure("watch " + stream.collection, reply));
+  };
+  stream.subscription = engine_.api.watch(stream.collection + "?labelSelector=spark-role%3Ddriver", std::move(handlers));
+}
+
+void Supervisor::on_pod(const Stream& stream, const Json& pod, bool deleted) {
+  const auto [entry, is_new] = drivers_.try_emplace(uid_of(pod));
+  Driver& driver = entry->second;
+  if (is_new) {
+    driver.sighting = sight(pod, engine_.cluster);
+    if (!is_stock(driver.sighting.shown)) id_labels_.insert(driver.sighting.shown.id_label);
+  }
+  driver.stream = &stream;
+  driver.listed_in = stream.listings;
+  if (update_sighting(driver.sighting, pod, deleted) || is_new) {
+    pods_.add(entry->first, driver.sighting.is_eventful() ? 0ms : uneventful_delay);
+  }
+  // What it leaves behind is judged once the garbage collector has had its time, and deletions come in crowds.
+  if (deleted && is_stock(driver.sighting.shown)) chores_.add("survey", std::max<Millis>(reconciler_.options().repairs.grace, 10s));
+}
+
+void Supervisor::on_listed(Stream& stream) {
+  stream.synced = true;
+  for (auto& [uid, driver] : drivers_) {
+    if (driver.stream != &stream || driver.listed_in == stream.listings || driver.sighting.deleted) continue;
+    driver.sighting.deleted = true;
+    pods_.add(uid);
+  }
+  if (is_synced()) chores_.add("vanished");
+}
+
+void Supervisor::work_on_pod(const std::string& uid, bool is_retry, const WorkDone& done) {
+  const Sighting& sighting = drivers_.at(uid).sighting;
+  reconciler_.reconcile(sighting, false, is_retry, [this, uid, done, was_deleted = sighting.deleted](WorkResult result) {
+    done(result);
+    const auto driver = drivers_.find(uid);
+    if (!was_deleted || pods_.contains(uid) || driver == drivers_.end()) return;
+    const Submission& shown = driver->second.sighting.shown;
+    if (!is_stock(shown)) id_labels_.erase(id_labels_.find(shown.id_label));
+    drivers_.erase(driver);
+  });
+}
+
+bool Supervisor::is_synced() const {
+  return std::all_of(streams_.begin(), streams_.end(), [](const Stream& stream) { return stream.synced; });
+}
+
+// A watch that resumes after trouble says nothing when it has caught up.
+bool Supervisor::is_surely_absent(const std::string& id_label) const {
+  const Millis now = engine_.clock.now().steady;
+  const auto is_current = [now](const Stream& stream) { return stream.synced && (!stream.troubled_at || now - *stream.troubled_at > 30s); };
+  return std::all_of(streams_.begin(), streams_.end(), is_current) && !id_labels_.contains(id_label);
+}
+
+// A process that dies tells no one, so the unsettled rows and their owners' locks are polled.
+void Supervisor::scan_for_orphans() {
+  const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces, .unsettled = true};
+  const auto is_unattended = [self = engine_.self.owner](const Submission& row) { return !row.owner_alive || row.owner == self; };
+  engine_.journal.read<std::vector<std::int64_t>>([=](Journal& journal) { return unfinished_rows(journal, scope, is_unattended); },
+                                                  [this](const Result<std::vector<std::int64_t>>& rows) {
+    if (!rows) warn(rows.error().message);
+    for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) {
+      if (!engine_.runner.is_driving(row) && !rows_.contains(std::to_string(row))) rows_.add(std::to_string(row));
+    }
+    if (!recovered_ && rows) rows_.when_idle([this] { recovered_ = true; });
+    // A backlog makes the scan itself costly, and there is no hurry to add to one.
+    const bool backlog = rows && rows->size() > 1000;
+    if (!stopped_) scan_ = engine_.clock.after(backlog ? 5s : 250ms, [this] { scan_for_orphans(); });
+  });
+}
+
+// Rows whose pods went while no one watched.
+void Supervisor::find_vanished(const WorkDone& done) {
+  auto present = std::make_shared<std::unordered_set<std::string>>();
+  for (const auto& driver : drivers_) present->insert(driver.first);
+  const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces};
+  const auto is_absent = [present](const Submission& row) { return !needs_owner(row) && !present->contains(row.pod_uid); };
+  engine_.journal.read<std::vector<std::int64_t>>([=](Journal& journal) { return unfinished_rows(journal, scope, is_absent); },
+                                                  [this, done](const Result<std::vector<std::int64_t>>& rows) {
+    for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) rows_.add(std::to_string(row));
+    done({!rows});
+  });
+}
+
+void Supervisor::sweep(const WorkDone& done) {
+  find_sweepable(engine_, reconciler_.options(), [this, done](const Result<Sweepable>& sweepable) {
+    for (const std::int64_t row : sweepable.value_or(Sweepable()).rows) rows_.add(std::to_string(row));
+    done({!sweepable || !sweepable->complete});
+  });
+}
+
+// A submitter that dies between its PodGroup and its pod raises no pod event.
+void Supervisor::survey(const WorkDone& done) {
+  survey_.run([this, done](WorkResult result) {
+    if (survey_.has_volcano() && pod_group_watches_.empty()) {
+      WatchHandlers handlers;
+      handlers.on_object = [this](const Json& group, bool deleted) {
+        if (!deleted && !has_owner(group)) chores_.add("survey", reconciler_.options().repairs.grace + 1s);
+      };
+      for (const std::string& collection : collections_in(reconciler_.options().namespaces, volcano_group, "podgroups")) {
+        pod_group_watches_.push_back(engine_.api.watch(collection, handlers));
+      }
+    }
+    done(result);
+  });
+}
+
+void Supervisor::warn(const std::string& message) {
+  if (std::exchange(last_warning_, message) != message) reconciler_.options().on_warning(message);
+}
+
+}  // namespace relight

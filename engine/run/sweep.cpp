@@ -1,0 +1,63 @@
+#include "engine/run/sweep.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "engine/objects.hpp"
+#include "engine/retry.hpp"
+
+namespace relight {
+namespace {
+
+// By application id. The set is empty if only ownerless objects have it.
+using PodUids = std::map<std::string, std::set<std::string>>;
+
+bool is_in_scope(const std::vector<std::string>& namespaces, const std::string& ns) {
+  return namespaces.empty() || std::count(namespaces.begin(), namespaces.end(), ns) > 0;
+}
+
+// The newest row decides, since a late pod may have been adopted under a new one.
+std::vector<std::int64_t> rows_to_sweep(Journal& journal, Query query, const PodUids& pod_uids) {
+  std::vector<std::int64_t> rows;
+  query.limit = 1;
+  query.with_plans = false;
+  for (const auto& [app_id, uids] : pod_uids) {
+    query.app_id = app_id;
+    for (const Submission& row : journal.find(query)) {
+      if (is_final(row.state) && !is_foreign(row) && !uids.contains(row.pod_uid)) rows.push_back(row.row);
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+void find_sweepable(Engine& engine, const RecoveryOptions& options, Callback<Sweepable> done) {
+  const auto query = [cluster = engine.cluster](Journal& journal) { return journal.used_collections(cluster); };
+  engine.journal.read<std::vector<UsedCollection>>(query, [&engine, &options, done = std::move(done)](const Result<std::vector<UsedCollection>>& used) {
+    if (!used) return done(tl::unexpected(used.error()));
+    auto pod_uids = std::make_shared<PodUids>();
+    std::set<std::string> paths;  // namespaces share the cluster-scoped ones
+    std::vector<Reader::Listing> listings;
+    for (const UsedCollection& collection : *used) {
+      if (!is_in_scope(options.namespaces, collection.ns) || !paths.insert(collection.path).second) continue;
+      const bool of_pods = collection.path == core_collection(collection.ns, "pods");
+      const auto on_item = [pod_uids, of_pods](const Json& object) {
+        if (of_pods) (*pod_uids)[label_of(object, label::app)].insert(uid_of(object));
+        if (!of_pods && !has_owner(object)) pod_uids->try_emplace(label_of(object, label::app));
+      };
+      // A role that may not list Secrets is common, and must not make every pass fail.
+      listings.push_back({collection.path, label::app, true, on_item, !of_pods});
+    }
+    engine.reader.list_each(std::move(listings), [&engine, &options, pod_uids, done](const std::vector<std::string>& failures) {
+      std::for_each(failures.begin(), failures.end(), options.on_warning);
+      const Query scope{.cluster = engine.cluster, .namespaces = options.namespaces};
+      engine.journal.read<Sweepable>(
+          [scope, pod_uids, complete = failures.empty()](Journal& journal) { return Sweepable{rows_to_sweep(journal, scope, *pod_uids), complete}; }, done);
+    });
+  });
+}
+
+}  // namespace relight

@@ -1,0 +1,59 @@
+#include "engine/run/work_queue.hpp"
+
+#include <algorithm>
+
+#include "relight/backoff.hpp"
+
+namespace relight {
+
+void WorkQueue::add(const std::string& key, Millis delay) {
+  Item& item = items_[key];
+  const Millis due = clock_.now().steady + delay;
+  if (item.due && *item.due <= due) return;
+  if (item.due) due_.erase({*item.due, key});
+  item.due = due;
+  if (item.working) return;
+  if (due_.emplace(due, key).first == due_.begin()) arm();
+}
+
+void WorkQueue::when_idle(std::function<void()> callback) {
+  on_idle_ = std::move(callback);
+  idle_check_ = clock_.after(Millis(0), [this] { pump(); });
+}
+
+void WorkQueue::pump() {
+  const auto has_due_work = [this] { return !due_.empty() && due_.begin()->first <= clock_.now().steady; };
+  while (!stopped_ && working_ < options_.most_at_once && has_due_work()) {
+    const std::string key = due_.extract(due_.begin()).value().second;
+    Item& item = items_.at(key);
+    item.due.reset();
+    item.working = true;
+    ++working_;
+    options_.work(key, item.failures > 0, [this, key](WorkResult result) { finish(key, result); });
+  }
+  arm();
+  if (on_idle_ && working_ == 0 && !has_due_work()) std::exchange(on_idle_, nullptr)();
+}
+
+void WorkQueue::finish(const std::string& key, WorkResult result) {
+  // The first pause is about a second: the requests that failed have had their quick retries.
+  constexpr int failures_skipped = 5;
+  constexpr Millis longest_pause = std::chrono::minutes(1);
+  Item& item = items_.at(key);
+  --working_;
+  item.working = false;
+  item.failures = result.failed ? item.failures + 1 : 0;
+  if (result.failed) result.revisit_after = backoff(item.failures + failures_skipped, longest_pause, std::hash<std::string>()(key));
+  if (item.due) due_.emplace(*item.due, key);
+  if (options_.repeats && result.revisit_after) add(key, *result.revisit_after);
+  if (!item.due) items_.erase(key);
+  pump();
+}
+
+void WorkQueue::arm() {
+  if (stopped_ || due_.empty() || working_ == options_.most_at_once) return;
+  const Millis delay = std::max(due_.begin()->first - clock_.now().steady, Millis(0));
+  timer_ = clock_.after(delay, [this] { pump(); });
+}
+
+}  // namespace relight
