@@ -13,7 +13,8 @@ void WorkQueue::add(const std::string& key, Millis delay) {
   if (item.due) due_.erase({*item.due, key});
   item.due = due;
   if (item.working) return;
-  if (due_.emplace(due, key).first == due_.begin()) arm();
+  const auto queued = due_.emplace(due, key).first;
+  if (queued == due_.begin()) arm();
 }
 
 void WorkQueue::when_idle(std::function<void()> callback) {

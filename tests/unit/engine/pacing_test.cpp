@@ -1,0 +1,91 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <memory>
+
+#include "engine/foreign/repair_policy.hpp"
+#include "engine/run/work_queue.hpp"
+
+namespace relight {
+namespace {
+
+using namespace std::chrono_literals;
+
+class VirtualClock : public Clock {
+ public:
+  Now now() const override { return {Instant(now_), now_}; }
+
+  Subscription after(Millis delay, std::function<void()> callback) override {
+    auto held = std::make_shared<std::function<void()>>(std::move(callback));
+    timers_.emplace(now_ + delay, held);
+    return held;
+  }
+
+  void advance(Millis delay) {
+    const Millis end = now_ + delay;
+    while (!timers_.empty() && timers_.begin()->first <= end) {
+      now_ = timers_.begin()->first;
+      if (const auto callback = timers_.extract(timers_.begin()).mapped().lock()) (*callback)();
+    }
+    now_ = end;
+  }
+
+ private:
+  Millis now_{0};
+  std::multimap<Millis, std::weak_ptr<std::function<void()>>> timers_;
+};
+
+struct WorkQueueTest : testing::Test {
+  VirtualClock clock;
+  std::vector<std::string> begun;
+  std::map<std::string, WorkDone> under_way;
+  WorkQueue queue{clock, {2, true, [this](const std::string& key, bool is_retry, const WorkDone& done) {
+                            begun.push_back(key + (is_retry ? " again" : ""));
+                            under_way[key] = done;
+                          }}};
+
+  void finish(const std::string& key, WorkResult result = {}) { under_way.extract(key).mapped()(result); }
+};
+
+TEST_F(WorkQueueTest, BurstsCollapseAndWorkIsBounded) {
+  for (const char* key : {"a", "a", "b", "c"}) queue.add(key);
+  clock.advance(0ms);
+  EXPECT_THAT(begun, testing::ElementsAre("a", "b"));
+  queue.add("a");
+  queue.add("a");
+  finish("b");
+  finish("a");
+  finish("a");
+  EXPECT_THAT(begun, testing::ElementsAre("a", "b", "c", "a"));
+  EXPECT_FALSE(queue.contains("a"));
+}
+
+TEST_F(WorkQueueTest, AFailureIsRetriedAfterAPauseAndDoesNotKeepItBusy) {
+  bool idle = false;
+  queue.add("a");
+  queue.when_idle([&] { idle = true; });
+  clock.advance(0ms);
+  EXPECT_FALSE(idle);
+  finish("a", {true});
+  EXPECT_TRUE(idle);
+  clock.advance(700ms);
+  EXPECT_THAT(begun, testing::ElementsAre("a"));
+  clock.advance(1s);
+  EXPECT_THAT(begun, testing::ElementsAre("a", "a again"));
+}
+
+TEST(RepairBudget, PacesRepairsAndLimitsThemByTheHour) {
+  const Instant start{100h};
+  RepairBudget budget(2);
+  budget.spend(start);
+  EXPECT_EQ(budget.next_allowed(start), start);
+  EXPECT_EQ(budget.next_paced(start), start + 200ms);
+  budget.spend(start + 1min);
+  EXPECT_EQ(budget.next_allowed(start + 2min), start + 1h);
+  budget.spend(start + 1h);
+  EXPECT_EQ(budget.next_allowed(start + 1h), start + 61min);
+  EXPECT_GT(RepairBudget(0).next_allowed(start), start);
+}
+
+}  // namespace
+}  // namespace relight

@@ -1,0 +1,170 @@
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <gmock/gmock.h>
+
+#include <array>
+#include <fstream>
+#include <sstream>
+
+#include "store/audit.hpp"
+#include "store/schema.hpp"
+#include "store/sqlite_journal.hpp"
+#include "tests/unit/support/temp_dir.hpp"
+
+namespace relight::store {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = CommitResult::Kind;
+
+auto fails_with(const std::string& words) { return testing::ThrowsMessage<JournalError>(testing::HasSubstr(words)); }
+
+std::string bytes_of(const std::filesystem::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+struct JournalTest : testing::Test {
+  TempDir dir;
+  std::filesystem::path path = dir.path() / "state" / "journal.db";
+  std::unique_ptr<Journal> journal = open_journal(path);
+
+  Submission new_start(const std::string& id = "it's \"nightly\"; --") const {
+    Plan plan{.app_id = "app-1", .latch = {"/configmaps", {{"data", "the-secret-value"}}}};
+    return {.cluster = "here",
+            .ns = "etl",
+            .id = id,
+            .start_timeout = 90s,
+            .plan = std::make_shared<const Plan>(plan),
+            .objects = {{"Secret", "/secrets", "s", true}},
+            .owner = journal->self()};
+  }
+
+  CommitResult commit(const Submission& submission, RowVersion follows = {}) const {
+    return journal->commit({{submission, {Instant(5s), submission.state, "ada", "why"}, follows}}).front();
+  }
+
+  SQLite::Database raw() const { return {path.string(), SQLite::OPEN_READWRITE}; }
+};
+
+TEST_F(JournalTest, ARowAndItsPlanComeBackWhole) {
+  commit(new_start());
+  const Submission row = open_journal(path)->find({.id = new_start().id}).at(0);
+  EXPECT_EQ(row.start_timeout, 90s);
+  EXPECT_EQ(row.exit_code, std::nullopt);
+  EXPECT_TRUE(row.objects.at(0).pre_resource);
+  EXPECT_EQ(row.plan->latch.body["data"], "the-secret-value");
+}
+
+TEST_F(JournalTest, OnlyItsUserCanReadIt) {
+  commit(new_start());
+  for (const auto& file : std::filesystem::directory_iterator(path.parent_path())) {
+    EXPECT_EQ(static_cast<int>(file.status().permissions()), 0600) << file.path();
+  }
+}
+
+TEST_F(JournalTest, OfTwoRacingInsertsOneIsAdmitted) {
+  const auto results = journal->commit({{new_start()}, {new_start()}, {new_start("other")}});
+  EXPECT_EQ(results[0].kind, Kind::applied);
+  EXPECT_EQ(results[1].kind, Kind::conflict);
+  EXPECT_EQ(results[2].kind, Kind::applied);
+  EXPECT_EQ(commit(new_start(), {results[0].stored.row, results[0].stored.revision}).kind, Kind::applied);
+}
+
+TEST_F(JournalTest, AStaleUpdateGetsThePresentRowAndLeavesNoHistory) {
+  Submission stale = commit(new_start()).stored;
+  Submission cancelled = stale;
+  cancelled.cancelled_by = "grace";
+  commit(cancelled);
+  stale.state = State::provisioned;
+  const CommitResult result = commit(stale);
+  EXPECT_EQ(result.kind, Kind::conflict);
+  EXPECT_EQ(result.stored.cancelled_by, "grace");
+  EXPECT_EQ(Audit(path).timeline(stale.row).size(), 2);
+}
+
+TEST_F(JournalTest, AnOwnerLivesExactlyAsLongAsItsJournalIsOpen) {
+  const Submission row = commit(new_start()).stored;
+  const auto other = open_journal(path);
+  EXPECT_TRUE(other->find({}).at(0).owner_alive);
+  EXPECT_THAT(other->changed({{row.row, row.revision}}), testing::IsEmpty());
+  journal.reset();
+  EXPECT_FALSE(other->changed({{row.row, row.revision}}).at(0).owner_alive);
+}
+
+TEST_F(JournalTest, TheReleaseErasesThePlanFromEveryFile) {
+  Submission row = commit(new_start()).stored;
+  ASSERT_TRUE(journal->truncate_log());
+  ASSERT_THAT(bytes_of(path), testing::HasSubstr("the-secret-value"));
+  row.state = State::released;
+  commit(row);
+  journal.reset();
+  for (const auto& file : std::filesystem::directory_iterator(path.parent_path())) {
+    EXPECT_EQ(bytes_of(file.path()).find("the-secret-value"), std::string::npos) << file.path();
+  }
+}
+
+TEST_F(JournalTest, UnsettledRowsAreThoseThatNeedAnOwner) {
+  int needing = 0;
+  for (const char* origin : {"cli", foreign_origin}) {
+    for (std::size_t state = 0; state < state_names.size(); ++state) {
+      Submission row = new_start(origin + std::to_string(state));
+      row.origin = origin;
+      row.state = static_cast<State>(state);
+      needing += needs_owner(commit(row).stored) ? 1 : 0;
+    }
+  }
+  const auto rows = journal->find({.unsettled = true});
+  EXPECT_EQ(rows.size(), needing);
+  EXPECT_THAT(rows, testing::Each(testing::Truly(needs_owner)));
+  EXPECT_EQ(journal->find({.unfinished = true}).size(), 12);
+  EXPECT_EQ(journal->count_unfinished_elsewhere("there"), 12);
+  EXPECT_EQ(Audit(path).census("here").unfinished.at(State::running), 2);
+}
+
+TEST_F(JournalTest, HistoryCannotBeEdited) {
+  commit(new_start());
+  EXPECT_THROW(raw().exec("UPDATE history SET actor = 'x'"), SQLite::Exception);
+  EXPECT_THROW(raw().exec("DELETE FROM history"), SQLite::Exception);
+}
+
+TEST_F(JournalTest, ANewerFormatStopsAnOpenWriterAndIsRefusedUnchanged) {
+  raw().exec("PRAGMA user_version = 999");
+  EXPECT_THAT([&] { commit(new_start()); }, fails_with("newer release"));
+  journal.reset();
+  const std::string before = bytes_of(path);
+  EXPECT_THAT([&] { open_journal(path); }, fails_with("journal.db: it has format 999"));
+  EXPECT_THAT([&] { Audit{path}; }, fails_with("newer release"));
+  EXPECT_EQ(bytes_of(path), before);
+}
+
+TEST(Opening, WhatIsNoJournalIsRefusedWithNothingBesideIt) {
+  const TempDir dir;
+  SQLite::Database((dir.path() / "other.db").string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE)
+      .exec("CREATE TABLE t (a)");
+  dir.write("notes.txt", std::string(5000, 'x'));
+  dir.write("short.txt", "x");
+  for (const char* name : {"other.db", "notes.txt", "short.txt"}) {
+    const std::string before = bytes_of(dir.path() / name);
+    EXPECT_THAT([&] { open_journal(dir.path() / name); }, fails_with(name));
+    EXPECT_EQ(bytes_of(dir.path() / name), before);
+  }
+  EXPECT_THAT([&] { Audit{dir.path() / "absent.db"}; }, fails_with("absent.db"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(dir.path()), {}), 3);
+}
+
+TEST(Migrating, OnlyMissingStepsRunAndAFailedOneUndoesTheRest) {
+  const TempDir dir;
+  SQLite::Database database((dir.path() / "j.db").string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+  const std::array<const char*, 3> steps{"CREATE TABLE a (x); INSERT INTO a VALUES (7)", "CREATE TABLE b (x)",
+                                         "NOT SQL"};
+  migrate(database, std::span(steps).first(1));
+  EXPECT_THROW(migrate(database, steps), SQLite::Exception);
+  EXPECT_FALSE(database.tableExists("b"));
+  migrate(database, std::span(steps).first(2));
+  EXPECT_EQ(checked_format(database, steps), 2);
+  EXPECT_EQ(database.execAndGet("SELECT sum(x) FROM a").getInt(), 7);
+}
+
+}  // namespace
+}  // namespace relight::store
