@@ -68,8 +68,8 @@ TEST_F(Render, OnlyAClaimThatTheUserNamedMayExist) {
   Words words;
   for (const std::string volume : {"a", "b"}) {
     const std::string scope = "K.driver.volumes.persistentVolumeClaim." + volume;
-    words.insert(words.end(), {scope + ".mount.path=/" + volume, scope + ".options.storageClass=ssd",
-                               scope + ".options.sizeLimit=1Gi",
+    words.insert(words.end(), {std::string(scope).append(".mount.path=/").append(volume),
+                               scope + ".options.storageClass=ssd", scope + ".options.sizeLimit=1Gi",
                                scope + ".options.claimName=" + (volume == "a" ? "cache" : "OnDemand")});
   }
   const Plan plan = planned(words);
