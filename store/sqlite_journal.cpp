@@ -17,9 +17,6 @@
 namespace relight::store {
 namespace {
 
-// Kept for cancels and rollbacks, which must go on when new submissions no longer can.
-constexpr std::uintmax_t reserved_bytes = std::uintmax_t{32} << 20;
-
 // SQLite would make it readable by all, and gives its log the same mode.
 const std::filesystem::path& created_privately(const std::filesystem::path& path) {
   if (std::filesystem::exists(path)) return path;

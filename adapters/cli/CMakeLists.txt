@@ -5,6 +5,8 @@ add_library(relight_cli command_line.cpp audit_commands.cpp control_commands.cpp
 target_link_libraries(relight_cli
   PUBLIC relight_base relight_engine relight_handoff relight_kube relight_loop relight_spark relight_store
   PRIVATE CLI11::CLI11)
+add_subdirectory(doctor)
+target_link_libraries(relight_cli PRIVATE relight_doctor)
 target_compile_definitions(relight_cli PRIVATE RELIGHT_VERSION="${PROJECT_VERSION}")
 # CLI11 is as heavy as nlohmann/json, and only this file needs it.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

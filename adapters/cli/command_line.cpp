@@ -36,6 +36,12 @@ class CommandLine {
     add_output(add_target(add("cancel", "Cancel a submission, and delete its driver and executors", cancel,
                               "relight cancel nightly-2026-01-31 -n etl")));
 
+    CLI::App& checking = add("doctor", "Say what will and won't work on this cluster, and print the Roles to grant",
+                             doctor, "relight doctor -n etl --service-account spark > roles.yaml");
+    checking.add_option("--service-account", options_.service_account, "The drivers' ServiceAccount (default)")
+        ->type_name("NAME");
+    add_output(checking);
+
     CLI::App& listing =
         add_offline("history", "List submissions, newest first", history, "relight history -n etl -o json");
     listing.add_option("--limit", options_.limit, "At most this many")->check(CLI::NonNegativeNumber.description(""));

@@ -22,6 +22,7 @@ struct Options {
   std::string selector;
   std::optional<int> max_repairs;
   bool dry_run = false;
+  std::string service_account = "default";
   std::optional<int> limit;
   bool follow = false;
 };
@@ -32,6 +33,7 @@ void recover(const Options& options);
 void cancel(const Options& options);
 void wait(const Options& options);
 void logs(const Options& options);
+void doctor(const Options& options);
 void status(const Options& options);
 void history(const Options& options);
 

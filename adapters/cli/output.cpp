@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <optional>
 
 #include "adapters/base/text.hpp"
 #include "relight/journal.hpp"
@@ -11,15 +12,22 @@
 namespace relight::cli {
 namespace {
 
+// What stands between `opening` and the next quotation mark.
+std::optional<std::string> quoted_after(const std::string& message, const std::string& opening) {
+  const std::size_t found = message.find(opening);
+  if (found == std::string::npos) return std::nullopt;
+  const std::size_t start = found + opening.size();
+  return message.substr(start, message.find('"', start) - start);
+}
+
 // Only the authorizer's own wording earns the hint: a quota or a policy answers 403 too.
 std::string permission_hint(const std::string& message) {
   for (const char* verb : {"create", "get", "list", "watch", "patch", "update", "delete"}) {
-    const std::string marker = fmt::format("cannot {} resource \"", verb);
-    const std::size_t found = message.find(marker);
-    if (found == std::string::npos) continue;
-    const std::size_t start = found + marker.size();
-    return fmt::format("Grant \"{0}\" on {1}; `kubectl auth can-i {0} {1}` checks it.", verb,
-                       message.substr(start, message.find('"', start) - start));
+    const auto resource = quoted_after(message, fmt::format("cannot {} resource \"", verb));
+    if (!resource) continue;
+    const auto ns = quoted_after(message, "\" in the namespace \"");
+    return fmt::format("Grant \"{}\" on {}; `relight doctor {}` prints the Role.", verb, *resource,
+                       ns ? "-n " + *ns : "-A");
   }
   return "";
 }
