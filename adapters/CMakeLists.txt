@@ -6,5 +6,6 @@ add_subdirectory(kube)
 add_subdirectory(spark)
 add_subdirectory(http)
 add_subdirectory(handoff)
+add_subdirectory(api)
 
 add_subdirectory(cli)

@@ -106,6 +106,10 @@ void choose_renderer(Application& application, const Inputs& inputs, const Host&
   const auto renderer = inputs.settings.one_of("spark.relight.renderer", {"auto", "native", "spark"});
   application.needs_spark = renderer == "spark" ? "spark.relight.renderer is spark" : why_spark_is_needed(inputs, host);
   if (!application.needs_spark) return;
+  if (!host.may_run_spark) {
+    throw BadInput(fmt::format("real Spark has to build this submission, because {}; only `relight submit` runs it",
+                               *application.needs_spark));
+  }
   if (renderer == "native") {
     throw BadInput(
         fmt::format("real Spark has to build this submission, because {}; but spark.relight.renderer is native",

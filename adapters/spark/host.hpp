@@ -26,6 +26,7 @@ struct Host {
   // The regular files directly in a folder, by name. None if there is no such folder.
   std::function<std::vector<File>(const std::filesystem::path&)> list;
   std::function<bool(const std::filesystem::path&)> exists;
+  bool may_run_spark = true;
 
   static Host local();
 };

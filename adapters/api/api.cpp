@@ -1,0 +1,280 @@
+#include "adapters/api/api.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "adapters/api/replies.hpp"
+#include "adapters/api/submit_request.hpp"
+#include "adapters/base/log.hpp"
+#include "adapters/base/text.hpp"
+#include "adapters/spark/java_text.hpp"
+#include "adapters/spark/validation.hpp"
+#include "relight/record_json.hpp"
+
+namespace relight::api {
+namespace {
+
+constexpr std::string_view submit_path = "/api/v1/spark-submit";
+constexpr std::string_view list_path = "/api/v1/submissions";
+constexpr std::string_view item_prefix = "/api/v1/submissions/";
+constexpr std::string_view openapi_path = "/api/v1/openapi.json";
+constexpr std::string_view openapi_document =
+#include "adapters/api/openapi.inc"
+    ;
+constexpr int default_page_size = 100;
+constexpr int max_page_size = 1000;
+
+bool is_probe(const std::string& path) { return path == "/healthz" || path == "/readyz" || path == "/metrics"; }
+
+// A label, so one of few.
+std::string route_of(const std::string& path) {
+  if (path.starts_with(item_prefix)) return "/api/v1/submissions/{id}";
+  return is_probe(path) || path == submit_path || path == list_path || path == openapi_path ? path : "other";
+}
+
+http::Response counted(Metrics& metrics, const std::string& route, http::Response response) {
+  metrics.requests.Add({{"route", route}, {"status", std::to_string(response.status)}}).Increment();
+  response.headers.insert({{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
+  return response;
+}
+
+// Answers 404 or 405, unless the route exists and takes the method.
+bool is_routable(const http::Request& request, const std::string& route, const http::Respond& respond) {
+  std::vector<std::string> methods{"GET", "HEAD"};
+  if (route == submit_path) methods = {"POST"};
+  if (route.starts_with(item_prefix)) methods.emplace_back("DELETE");
+  if (route == "other") {
+    respond(error_reply(code::not_found, fmt::format("there is no such route here; see {}", openapi_path)));
+    return false;
+  }
+  if (std::find(methods.begin(), methods.end(), request.method) != methods.end()) return true;
+  http::Response reply = error_reply(code::wrong_method, fmt::format("{} takes {}", route, fmt::join(methods, " or ")));
+  reply.headers["Allow"] = fmt::to_string(fmt::join(methods, ", "));
+  respond(std::move(reply));
+  return false;
+}
+
+// A misspelt dryRun must not submit, nor a misspelt namespace widen a cancel.
+void require_parameters_among(const http::Request& request, std::initializer_list<std::string_view> known) {
+  for (const auto& [name, value] : request.query) {
+    if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+    throw Rejection(code::bad_request, fmt::format("\"{}\" is not a parameter of this route, which takes {}", name,
+                                                   fmt::join(known, ", ")));
+  }
+}
+
+bool flag_parameter(const http::Request& request, const std::string& name) {
+  const auto flag = request.query.contains(name) ? spark::parse_boolean(request.query.at(name)) : false;
+  if (!flag) throw Rejection(code::bad_request, name + " must be true or false");
+  return *flag;
+}
+
+std::optional<std::int64_t> number_parameter(const http::Request& request, const std::string& name, std::int64_t most) {
+  if (!request.query.contains(name) || request.query.at(name).empty()) return std::nullopt;
+  const auto number = spark::parse_integer(request.query.at(name));
+  if (number < 1 || number > most)
+    throw Rejection(code::bad_request, fmt::format("{} must be a whole number from 1 to {}", name, most));
+  return number;
+}
+
+void log_reply(std::string_view action, const http::Response& reply, const std::string& ns, const std::string& id,
+               const std::string& actor) {
+  const bool failed = reply.status >= 400;
+  const std::string why = failed ? text_field(Json::parse(reply.body), {"message"}) : "";
+  log::write(failed ? log::Level::warning : log::Level::info, fmt::format("{} answered {}", action, reply.status),
+             {{"namespace", ns}, {"id", id}, {"actor", actor}, {"reason", why}});
+}
+
+}  // namespace
+
+http::Options guarded(http::Options options, const Guard& guard, Metrics& metrics) {
+  options.screen = [&](const http::Request& request) {
+    auto refusal = guard.refusal(request);
+    return refusal ? counted(metrics, route_of(request.path), std::move(*refusal)) : refusal;
+  };
+  options.refusal = [&](int status, const std::string& message) {
+    const Code code = status == code::too_large.status ? code::too_large : code::overloaded;
+    return counted(metrics, "other", error_reply(code, message));
+  };
+  return options;
+}
+
+void Api::handle(const http::Request& request, const std::string& actor, const http::Respond& respond) {
+  const std::string name = route_of(request.path);
+  const http::Respond counting = [this, name, respond](http::Response reply) {
+    respond(counted(metrics_, name, std::move(reply)));
+  };
+  try {
+    if (is_routable(request, name, counting)) route(request, actor, counting);
+  } catch (const Rejection& rejection) {
+    const http::Response reply = error_reply(rejection.code, rejection.what(), rejection.id);
+    if (name == submit_path) log_reply("submit", reply, "", rejection.id, actor);
+    counting(reply);
+  }
+}
+
+void Api::handle_probe(const http::Request& request, const http::Respond& respond) {
+  if (is_probe(request.path)) return handle(request, "", respond);
+  respond(counted(metrics_, "other", error_reply(code::not_found, "this listener has /healthz, /readyz and /metrics")));
+}
+
+void Api::route(const http::Request& request, const std::string& actor, const http::Respond& respond) {
+  if (is_probe(request.path)) return probe(request, respond);
+  if (request.path == openapi_path) return respond({200, std::string(openapi_document)});
+  if (request.path == submit_path) return submit(request, actor, respond);
+  if (request.path == list_path) return list(request, respond);
+  require_parameters_among(request, {"namespace"});
+  const std::string id = request.path.substr(item_prefix.size());
+  request.method == "DELETE" ? cancel(request, id, actor, respond) : get(request, id, respond);
+}
+
+void Api::submit(const http::Request& request, const std::string& actor, const http::Respond& respond) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::string type = lower_case(request.header("content-type"));
+  if (trim(std::string_view(type).substr(0, type.find(';'))) != "application/json")
+    throw Rejection(code::wrong_media_type, "Content-Type must be application/json");
+  require_parameters_among(request, {"dryRun"});
+  const bool asks_dry_run = flag_parameter(request, "dryRun");
+  require_room(request);
+
+  Order order = read_order(request.body);
+  order.dry_run |= asks_dry_run;
+  order.actor = actor;
+  const std::string ns = order.application.job.ns;
+  if (!serves(ns)) {
+    throw Rejection(code::invalid_arguments,
+                    fmt::format("spark.kubernetes.namespace is {}, but this daemon serves only {}", ns,
+                                fmt::join(namespaces_, ", ")),
+                    order.id);
+  }
+  for (const std::string& warning : order.application.warnings)
+    log::write(log::Level::warning, warning, {{"namespace", ns}, {"id", order.id}});
+
+  auto done = [=, this, id = order.id, dry_run = order.dry_run,
+               finish = admit(request, respond)](const Result<Answer>& answer) {
+    http::Response reply = answer ? submit_reply(*answer, dry_run) : error_reply(answer.error(), id);
+    if (reply.status == 201) metrics_.submit_time.Observe(seconds_since(start));
+    log_reply(dry_run ? "dry run" : "submit", reply, ns, id, actor);
+    finish(std::move(reply));
+  };
+  backend_.submit(std::move(order), std::move(done));
+}
+
+void Api::list(const http::Request& request, const http::Respond& respond) {
+  require_parameters_among(request, {"namespace", "unfinished", "limit", "continue"});
+  const auto size = static_cast<int>(number_parameter(request, "limit", max_page_size).value_or(default_page_size));
+  const Query query{.namespaces = namespaces_of(request),
+                    .unfinished = flag_parameter(request, "unfinished"),
+                    .before_row = number_parameter(request, "continue", std::numeric_limits<std::int64_t>::max()),
+                    .limit = size + 1};  // one more tells whether there is another page
+  backend_.find(query, [size, finish = admit(request, respond)](Result<std::vector<Submission>> rows) {
+    if (!rows) return finish(error_reply(rows.error()));
+    Json page{{"items", Json::array()}, {"continue", nullptr}};
+    if (std::ssize(*rows) > size) {
+      rows->pop_back();
+      page["continue"] = std::to_string(rows->back().row);
+    }
+    for (const Submission& record : *rows) page["items"].push_back(record_json(record));
+    finish({200, to_text(page)});
+  });
+}
+
+void Api::get(const http::Request& request, const std::string& id, const http::Respond& respond) {
+  const Query query{.namespaces = namespaces_of(request), .id = id};
+  const http::Respond finish = admit(request, respond);
+  find_latest(query, finish, [id, finish](const Submission* latest) {
+    finish(latest ? http::Response{200, to_text(record_json(*latest))} : unknown_id(id));
+  });
+}
+
+void Api::cancel(const http::Request& request, const std::string& id, const std::string& actor,
+                 const http::Respond& respond) {
+  const Query query{.namespaces = namespaces_of(request), .id = id};
+  const http::Respond finish = admit(request, respond);
+  const auto cancel_in = [=, this](const std::string& ns) {
+    backend_.cancel(ns, id, actor, [=](const Result<std::optional<Answer>>& answer) {
+      http::Response reply = answer ? cancel_reply(*answer, id) : error_reply(answer.error(), id);
+      log_reply("cancel", reply, ns, id, actor);
+      finish(std::move(reply));
+    });
+  };
+  if (query.namespaces.size() == 1) return cancel_in(query.namespaces.front());
+  find_latest(query, finish,
+              [=](const Submission* latest) { latest ? cancel_in(latest->ns) : finish(unknown_id(id)); });
+}
+
+void Api::probe(const http::Request& request, const http::Respond& respond) {
+  if (request.path == "/metrics") return scrape(respond);
+  std::string trouble;
+  if (request.path == "/readyz" && !backend_.is_ready()) trouble = "recovery has not run, or a watch is not synced";
+  if (request.path == "/readyz" && draining_) trouble = "the daemon is stopping";
+  if (backend_.failure()) trouble = "the journal has failed";
+  respond({trouble.empty() ? 200 : 503, trouble.empty() ? "ok\n" : trouble + "\n", "text/plain"});
+}
+
+// Not admitted as other work is: an overloaded daemon's metrics matter most.
+void Api::scrape(const http::Respond& respond) {
+  scrapes_.push_back(respond);
+  if (scrapes_.size() > 1) return;
+  backend_.count([this](const Result<Backlog>& backlog) {
+    if (backlog) metrics_.show(*backlog, clock_.now().wall);
+    const http::Response reply =
+        backlog ? http::Response{200, metrics_.text(), "text/plain; version=0.0.4"} : error_reply(backlog.error());
+    for (const http::Respond& waiting : std::exchange(scrapes_, {})) waiting(reply);
+  });
+}
+
+void Api::require_room(const http::Request& request) const {
+  if (draining_) throw Rejection(code::overloaded, "the daemon is stopping");
+  // So that a flood of submits leaves room to look and to cancel.
+  const int most = request.method == "POST" ? limits_.submits : limits_.submits + limits_.more_requests;
+  if (in_flight_ >= most || bytes_in_flight_ + request.body.size() > limits_.body_bytes) {
+    throw Rejection(code::overloaded, fmt::format("the daemon is at its limit of {} requests or {} bytes in flight",
+                                                  most, limits_.body_bytes));
+  }
+}
+
+http::Respond Api::admit(const http::Request& request, const http::Respond& respond) {
+  require_room(request);
+  bytes_in_flight_ += request.body.size();
+  metrics_.in_flight.Set(++in_flight_);
+  return [this, respond, bytes = request.body.size()](http::Response reply) {
+    bytes_in_flight_ -= bytes;
+    metrics_.in_flight.Set(--in_flight_);
+    respond(std::move(reply));
+  };
+}
+
+bool Api::serves(const std::string& ns) const {
+  return namespaces_.empty() || std::find(namespaces_.begin(), namespaces_.end(), ns) != namespaces_.end();
+}
+
+std::vector<std::string> Api::namespaces_of(const http::Request& request) const {
+  if (!request.query.contains("namespace")) return namespaces_;
+  const std::string& ns = request.query.at("namespace");
+  try {
+    spark::check_dns_label(ns, "namespace");
+  } catch (const BadInput& error) {
+    throw Rejection(code::bad_request, error.what());
+  }
+  if (serves(ns)) return {ns};
+  throw Rejection(code::forbidden, fmt::format("this daemon serves only {}", fmt::join(namespaces_, ", ")));
+}
+
+void Api::find_latest(const Query& query, const http::Respond& respond, const OnLatest& found) {
+  backend_.find(query, [respond, found](const Result<std::vector<Submission>>& rows) {
+    if (!rows) return respond(error_reply(rows.error()));
+    if (rows->empty()) return found(nullptr);
+    const Submission& latest = rows->front();
+    const auto other = std::find_if(rows->begin(), rows->end(), [&](const auto& row) { return row.ns != latest.ns; });
+    if (other == rows->end()) return found(&latest);
+    respond(error_reply(code::bad_request,
+                        fmt::format("this id is in both {} and {}; choose with ?namespace=", latest.ns, other->ns),
+                        latest.id));
+  });
+}
+
+}  // namespace relight::api

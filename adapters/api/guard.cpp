@@ -1,0 +1,60 @@
+#include "adapters/api/guard.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "adapters/api/replies.hpp"
+#include "adapters/base/crypto.hpp"
+#include "adapters/base/files.hpp"
+#include "adapters/base/text.hpp"
+#include "adapters/http/address.hpp"
+#include "adapters/spark/java_text.hpp"
+
+namespace relight::api {
+namespace {
+
+std::string offered_token(std::string_view authorization) {
+  const std::string scheme = lower_case(authorization.substr(0, authorization.find(' ')));
+  const std::string_view credentials = trim(authorization.substr(scheme.size()));
+  if (scheme == "bearer") return std::string(credentials);
+  const std::string pair = scheme == "basic" ? base64_decode(credentials).value_or("") : "";
+  const std::size_t colon = pair.find(':');
+  return colon == pair.npos ? "" : pair.substr(colon + 1);
+}
+
+// The scheme is left out, since a proxy in front may have ended TLS.
+bool is_same_origin(const std::string& origin, const std::string& host) {
+  return origin == "http://" + host || origin == "https://" + host;
+}
+
+}  // namespace
+
+std::optional<http::Response> Guard::refusal(const http::Request& request) const {
+  const std::string host = lower_case(request.header("host"));
+  const std::string name = http::host_of(host);
+  // A web page can point a name of its own at loopback, and is then of the same origin.
+  const auto is_named = [&](const std::string& allowed) { return http::host_of(allowed) == name; };
+  if (on_loopback && !http::is_loopback(name) && std::none_of(more_hosts.begin(), more_hosts.end(), is_named))
+    return error_reply(code::forbidden, "the Host header must name loopback, or a host given with --allow-host");
+  if (request.headers.contains("origin") && !is_same_origin(lower_case(request.header("origin")), host))
+    return error_reply(code::forbidden, "the Origin header names another site");
+  if (!token || is_same_secret(offered_token(request.header("authorization")), *token)) return std::nullopt;
+  http::Response reply = error_reply(code::unauthorized, "give the token as a Bearer token or as a Basic password");
+  reply.headers["WWW-Authenticate"] = R"(Basic realm="relight", Bearer realm="relight")";
+  return reply;
+}
+
+std::string Guard::actor(const http::Request& request) const {
+  const std::string proof = token ? "token" : "anonymous";
+  return (request.client_certificate.empty() ? proof : request.client_certificate) + "@" + request.peer;
+}
+
+std::string read_token(const std::filesystem::path& file) {
+  std::string token(trim(spark::without_byte_order_mark(read_file(file, "the token file"))));
+  if (token.empty() || std::any_of(token.begin(), token.end(), [](unsigned char c) { return c <= ' ' || c > '~'; }))
+    throw BadInput(fmt::format("the token file {} must hold one word of printable ASCII", file.string()));
+  return token;
+}
+
+}  // namespace relight::api

@@ -1,0 +1,165 @@
+#include "adapters/api/submit_request.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "adapters/api/replies.hpp"
+#include "adapters/base/crypto.hpp"
+#include "adapters/spark/pod_template.hpp"
+
+namespace relight::api {
+namespace {
+
+constexpr std::size_t max_submission_id_bytes = 512;
+
+// A pass that builds nothing, since a few megabytes of brackets would become hundreds.
+class BodyCheck : public Json::json_sax_t {
+ public:
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
+  bool key(string_t& /*name*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return nest(1) && count(); }
+  bool end_object() override { return nest(-1); }
+  bool start_array(std::size_t /*size*/) override { return nest(1) && count(); }
+  bool end_array() override { return nest(-1); }
+  // The library's own message quotes the text, which may be a secret.
+  bool parse_error(std::size_t at, const std::string& /*token*/, const Json::exception& /*error*/) override {
+    throw Rejection(code::bad_request, fmt::format("the body is not JSON in UTF-8: see byte {}", at));
+  }
+
+ private:
+  bool count() {
+    if (++values_ <= max_request_values) return true;
+    throw Rejection(code::bad_request, fmt::format("the body is over the limit of {} values", max_request_values));
+  }
+
+  bool nest(int levels) {
+    depth_ += levels;
+    if (depth_ <= max_request_depth) return true;
+    throw Rejection(code::bad_request, fmt::format("nesting is over the limit of {} levels", max_request_depth));
+  }
+
+  int values_ = 0;
+  int depth_ = 0;
+};
+
+std::string given_id(const Json& body) {
+  const Json& given = field(body, {"submission_id"});
+  std::string id = text_field(given, {});
+  if ((!given.is_null() && !given.is_string()) || id.size() > max_submission_id_bytes || id.find('\0') != id.npos) {
+    throw Rejection(code::bad_request,
+                    fmt::format("submission_id must be text of up to {} bytes, with no NUL", max_submission_id_bytes));
+  }
+  return id;
+}
+
+std::string generated_id() {
+  const std::string hex = random_hex(32);
+  return fmt::format("G-{}-{}-4{}-{}{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 3),
+                     "89ab"[std::stoi(hex.substr(15, 1), nullptr, 16) % 4], hex.substr(16, 3), hex.substr(20));
+}
+
+// Spark itself reads some of these only on the client, or not at all, but none can mean anything here.
+bool names_client_file(const std::string& key) {
+  const bool is_credential = key.starts_with("spark.kubernetes.authenticate.submission.") ||
+                             key.starts_with("spark.kubernetes.authenticate.driver.");
+  return key == "spark.kubernetes.driver.podTemplateFile" || key == "spark.kubernetes.executor.podTemplateFile" ||
+         (is_credential && key.ends_with("File") && key.find(".mounted.") == key.npos);
+}
+
+spark::Arguments arguments_of(const Json& body) {
+  const Json& words = field(body, {"spark_submit_args"});
+  const auto is_word = [](const Json& word) {
+    return word.is_string() && word.get_ref<const std::string&>().find('\0') == std::string::npos;
+  };
+  if (!words.is_array() || words.empty() || !std::all_of(words.begin(), words.end(), is_word))
+    throw Rejection(code::bad_request, "spark_submit_args must be a list of one or more strings, with no NUL");
+  spark::Arguments arguments = spark::parse_arguments(words.get<std::vector<std::string>>());
+  if (arguments.action != spark::Arguments::Action::submit)
+    throw BadInput("a request can only submit: --status, --kill, --version and --help are for the command line");
+  if (arguments.journal || arguments.kubeconfig || arguments.context)
+    throw BadInput("a request cannot give --journal, --kubeconfig or --context: the daemon uses its own");
+  for (const auto& [key, value] : arguments.confs) {
+    if (!names_client_file(key)) continue;
+    throw BadInput(fmt::format("{} names a file, and the daemon reads none for a request{}", key,
+                               key.ends_with("podTemplateFile") ? "; send the template in the body" : ""));
+  }
+  return arguments;
+}
+
+using InlineFiles = std::map<std::filesystem::path, std::string>;
+
+// Passes it as the operator does to spark-submit: as a file, with the container's name if it has the usual one.
+void add_template(const Json& body, const std::string& role, spark::Arguments& arguments, InlineFiles& files) {
+  const std::string name = role + "_pod_template";
+  Json pod = field(body, {name});
+  if (pod.is_null()) return;
+  if (!pod.is_object()) throw Rejection(code::bad_request, name + " must be an object");
+  if (field(pod, {"spec"}).is_null()) pod["spec"] = Json::object();
+  const std::string path = "/" + name;
+  try {
+    pod = spark::parse_pod_template(files[path] = to_text(pod), name, {});
+  } catch (const BadInput& error) {
+    throw Rejection(code::invalid_template, error.what());
+  }
+  const std::string scope = "spark.kubernetes." + role;
+  arguments.confs.emplace_back(scope + ".podTemplateFile", path);
+  const std::string usual = "spark-kubernetes-" + role;
+  const Json& containers = field(pod, {"spec", "containers"});
+  const auto is_usual = [&](const Json& container) { return text_field(container, {"name"}) == usual; };
+  if (std::any_of(containers.begin(), containers.end(), is_usual))
+    arguments.confs.emplace(arguments.confs.begin(), scope + ".podTemplateContainerName", usual);
+}
+
+spark::Host sealed_host(const InlineFiles& files) {
+  const auto read = [&files](const std::filesystem::path& path, std::string_view what) {
+    if (files.contains(path)) return files.at(path);
+    throw BadInput(fmt::format("{} names the file {}, and the daemon reads none for a request", what, path.string()));
+  };
+  return {.login = "spark",
+          .working_directory = "/",
+          .read = read,
+          .list = [](const std::filesystem::path&) { return std::vector<spark::Host::File>(); },
+          .exists = [](const std::filesystem::path&) { return false; },
+          .may_run_spark = false};
+}
+
+Order order_of(const Json& body, const std::string& id) {
+  spark::Arguments arguments = arguments_of(body);
+  InlineFiles files;
+  for (const char* role : {"driver", "executor"}) add_template(body, role, arguments, files);
+  Order order{.application = spark::resolve(arguments, sealed_host(files)), .dry_run = arguments.dry_run};
+  if (!order.application.on_kubernetes)
+    throw BadInput("the daemon takes only cluster mode on Kubernetes: give --master k8s://URL --deploy-mode cluster");
+  std::optional<std::string>& own_id = order.application.job.id;
+  if (!id.empty() && own_id.value_or(id) != id) throw BadInput("spark.relight.id differs from submission_id");
+  if (!id.empty()) own_id = id;
+  order.id = own_id ? *own_id : generated_id();
+  return order;
+}
+
+}  // namespace
+
+Order read_order(const std::string& body) {
+  BodyCheck check;
+  Json::sax_parse(body, &check);
+  const Json parsed = Json::parse(body);
+  if (!parsed.is_object()) throw Rejection(code::bad_request, "the body must be a JSON object");
+  const std::string id = given_id(parsed);
+  try {
+    return order_of(parsed, id);
+  } catch (const Rejection& rejection) {
+    throw Rejection(rejection.code, rejection.what(), id);
+  } catch (const BadInput& error) {
+    throw Rejection(code::invalid_arguments, error.what(), id);
+  }
+}
+
+}  // namespace relight::api
