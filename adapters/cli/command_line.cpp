@@ -27,6 +27,11 @@ class CommandLine {
     recovering.add_flag("--dry-run", options_.dry_run, "Print each action with its reason, and write nothing");
     add_output(recovering);
 
+    CLI::App& serving = add("serve", "Recover continuously, record outcomes, and take submissions over HTTP", serve,
+                            "relight serve -n etl --listen 127.0.0.1:8080");
+    add_recovery_options(serving);
+    add_serve_options(serving, options_.serve);
+
     add_output(
         add_target(add("status", "Show a submission and its timeline", status, "relight status nightly-2026-01-31")));
     add_target(
@@ -93,6 +98,23 @@ class CommandLine {
     command.add_option("--selector", options_.selector, "Record and judge only the foreign drivers with these labels");
     command.add_option("--max-repairs", options_.max_repairs, "At most this many an hour (100)")->check(CLI::NonNegativeNumber.description(""));
     add_duration("--delete-ended-after", options_.delete_ended_after, "Delete drivers this long after they end");
+  }
+
+  static void add_serve_options(CLI::App& command, ServeOptions& options) {
+    const auto add_value = [&](const char* name, auto& value, const char* type, const char* purpose) {
+      return command.add_option(name, value, purpose)->type_name(type);
+    };
+    add_value("--listen", options.listen, "HOST:PORT", "Where the HTTP API is (127.0.0.1:8080)");
+    add_value("--probe-listen", options.probe_listen, "HOST:PORT", "Also serve probes and metrics there, to anyone");
+    auto* certificate = add_value("--tls-cert", options.tls_cert, "FILE", "Serve HTTPS with this PEM chain");
+    certificate->needs(add_value("--tls-key", options.tls_key, "FILE", "Its PEM key")->needs(certificate));
+    add_value("--client-ca", options.client_ca, "FILE", "Require a certificate that this signed")->needs(certificate);
+    add_value("--token-file", options.token_file, "FILE", "Require this token, as Bearer or as a Basic password");
+    command.add_flag("--allow-unauthenticated", options.allow_unauthenticated, "Even beyond loopback");
+    add_value("--allow-host", options.allowed_hosts, "NAME", "On loopback, accept this Host too; may be repeated")
+        ->allow_extra_args(false);
+    add_value("--drain-timeout", options.drain_timeout, "DURATION", "How long SIGTERM waits for work in flight (20s)");
+    command.add_option("--log-format", options.log_format, "The log's form")->check(CLI::IsMember({"text", "json"}));
   }
 
   CLI::App& add_target(CLI::App& command) {

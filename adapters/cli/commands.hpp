@@ -6,6 +6,16 @@
 
 namespace relight::cli {
 
+struct ServeOptions {
+  std::string listen = "127.0.0.1:8080";
+  std::optional<std::string> probe_listen;
+  std::optional<std::string> tls_cert, tls_key, client_ca, token_file;
+  bool allow_unauthenticated = false;
+  std::vector<std::string> allowed_hosts;
+  std::string drain_timeout = "20s";
+  std::string log_format = "text";
+};
+
 struct Options {
   std::optional<std::string> journal;
   std::optional<std::string> kubeconfig;
@@ -25,11 +35,13 @@ struct Options {
   std::string service_account = "default";
   std::optional<int> limit;
   bool follow = false;
+  ServeOptions serve;
 };
 
 // Each returns if it succeeds, and otherwise throws BadInput, JournalError or Failure.
 void submit(const std::vector<std::string>& words);
 void recover(const Options& options);
+void serve(const Options& options);
 void cancel(const Options& options);
 void wait(const Options& options);
 void logs(const Options& options);

@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "adapters/api/api.hpp"
+#include "adapters/base/duration.hpp"
+#include "adapters/base/log.hpp"
+#include "adapters/cli/commands.hpp"
+#include "adapters/cli/recovery_options.hpp"
+#include "adapters/cli/serve_backend.hpp"
+#include "adapters/http/address.hpp"
+
+namespace relight::cli {
+namespace {
+
+// With the half as many again that are accepted only to be refused, these stay below the usual 1024 descriptors.
+constexpr unsigned max_api_connections = 512;
+constexpr unsigned max_probe_connections = 32;
+
+http::Options api_listener(const ServeOptions& options) {
+  const http::Address address = http::parse_address(options.listen, "--listen");
+  const bool is_exposed = !http::is_loopback(address.host);
+  if (is_exposed && !options.token_file && !options.client_ca && !options.allow_unauthenticated) {
+    throw BadInput(fmt::format(
+        "--listen {} reaches beyond loopback, where anyone could start pods with this daemon's permissions; "
+        "give --token-file or --client-ca, or else --allow-unauthenticated",
+        options.listen));
+  }
+  http::Options listener{.address = address.host, .port = address.port, .max_connections = max_api_connections};
+  if (options.tls_cert) listener.tls = http::read_tls(*options.tls_cert, *options.tls_key, options.client_ca);
+  if (is_exposed && !listener.tls) log::warning("without --tls-cert, tokens and requests cross the network in clear");
+  return listener;
+}
+
+RecoveryOptions served_recovery(const Options& options, const Session& session) {
+  RecoveryOptions recovery = recovery_options(options);
+  if (options.namespaces.empty() && !options.all_namespaces) recovery.namespaces = {session.default_namespace};
+  return recovery;
+}
+
+// `relight serve`, from its listeners to its last reply.
+class Daemon {
+ public:
+  // The journal comes last, so that bad input leaves nothing written.
+  explicit Daemon(const Options& options)
+      : options_(options.serve),
+        drain_timeout_(parse_duration(options_.drain_timeout, "--drain-timeout")),
+        listener_(api_listener(options_)),
+        guard_{http::is_loopback(listener_.address), options_.allowed_hosts},
+        session_(connection_for(options)),
+        loop_(session_.loop) {
+    const RecoveryOptions recovery = served_recovery(options, session_);
+    check_selector(session_, recovery);
+    if (options_.token_file) {
+      guard_.token = api::read_token(*options_.token_file);
+      token_thread_.emplace(loop_);
+      reread_token_soon();
+    }
+    listen();
+    for (const int number : {SIGINT, SIGTERM}) signals_.push_back(loop_.on_signal(number, [this] { on_signal(); }));
+    backend_.emplace(session_, journal_path(options.journal), recovery, metrics_);
+    api_.emplace(*backend_, metrics_, loop_, recovery.namespaces);
+    log::write(log::Level::info, "listening",
+               {{"address", listener_.address},
+                {"port", std::to_string(server_->port())},
+                {"probe_port", probe_server_ ? std::to_string(probe_server_->port()) : ""},
+                {"cluster", session_.cluster},
+                {"namespaces", options.all_namespaces ? "*" : fmt::to_string(fmt::join(recovery.namespaces, ","))}});
+  }
+
+  // False if the journal failed.
+  bool run() {
+    check();
+    loop_.run();
+    const auto failure = backend_->failure();
+    log::write(failure ? log::Level::error : log::Level::info, "stopped", {{"reason", failure.value_or("")}});
+    return !failure;
+  }
+
+ private:
+  void listen() {
+    server_.emplace(loop_, api::guarded(listener_, guard_, metrics_),
+                    [this](const http::Request& request, const http::Respond& respond) {
+                      api_->handle(request, guard_.actor(request), respond);
+                    });
+    if (!options_.probe_listen) return;
+    const http::Address address = http::parse_address(*options_.probe_listen, "--probe-listen");
+    probe_guard_ = {http::is_loopback(address.host), options_.allowed_hosts};
+    const http::Options listener{
+        .address = address.host, .port = address.port, .max_body_bytes = 0, .max_connections = max_probe_connections};
+    probe_server_.emplace(
+        loop_, api::guarded(listener, probe_guard_, metrics_),
+        [this](const http::Request& request, const http::Respond& respond) { api_->handle_probe(request, respond); });
+  }
+
+  // A mounted Secret changes in place.
+  void reread_token_soon() {
+    token_timer_ = loop_.after(std::chrono::seconds(5), [this] {
+      auto token = std::make_shared<Result<std::string>>();
+      const auto read = [token, file = *options_.token_file] {
+        try {
+          *token = api::read_token(file);
+        } catch (const BadInput& error) {
+          *token = fail(Error::Kind::bad_input, error.what());
+        }
+      };
+      token_thread_->post(read, [this, token] {
+        if (*token) guard_.token = **token;
+        if (!*token) log::warning(token->error().message + "; the last token still holds");
+        reread_token_soon();
+      });
+    });
+  }
+
+  void on_signal() {
+    if (drain_deadline_) std::_Exit(static_cast<int>(Error::Kind::unsettled));
+    drain("a signal");
+    check();
+  }
+
+  // Unlike an interrupted command it takes nothing back: its callers are waiting, or will try again.
+  void drain(const std::string& cause) {
+    log::write(log::Level::info, "draining", {{"reason", cause}, {"in_flight", std::to_string(api_->in_flight())}});
+    drain_deadline_ = loop_.now().steady + drain_timeout_;
+    api_->drain();
+    backend_->stop_recovery();
+  }
+
+  void check() {
+    if (!drain_deadline_ && backend_->failure()) drain(*backend_->failure());
+    if (drain_deadline_ && api_->in_flight() == 0 && backend_->is_idle() && server_->is_idle()) return loop_.stop();
+    if (drain_deadline_ && loop_.now().steady >= *drain_deadline_) {
+      log::warning("--drain-timeout is over; the next recovery will settle what is still in flight");
+      return loop_.stop();
+    }
+    check_timer_ = loop_.after(Millis(drain_deadline_ ? 10 : 250), [this] { check(); });
+  }
+
+  const ServeOptions& options_;
+  const Millis drain_timeout_;
+  const http::Options listener_;
+  api::Guard guard_, probe_guard_;
+  api::Metrics metrics_;
+  Session session_;
+  Loop& loop_;
+  std::optional<WorkerThread> token_thread_;
+  std::vector<Subscription> signals_;
+  std::optional<ServeBackend> backend_;
+  std::optional<api::Api> api_;
+  std::optional<http::Server> server_, probe_server_;  // the first to go, so that a successor can listen
+  std::optional<Millis> drain_deadline_;
+  Subscription token_timer_, check_timer_;
+};
+
+}  // namespace
+
+void serve(const Options& options) {
+  log::use_format(options.serve.log_format == "json" ? log::Format::json : log::Format::text);
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a journal at `ulimit -f` fails a commit, and the log says so
+  const bool is_sound = Daemon(options).run();
+  if (!is_sound) std::exit(static_cast<int>(Error::Kind::unsettled));  // the log says why, in its own format
+}
+
+}  // namespace relight::cli

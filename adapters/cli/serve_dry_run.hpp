@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/run/submitter.hpp"
+
+namespace relight::cli {
+
+// Answers as a Submitter would, but only has the API server check each object. It writes nothing, there or to the
+// journal.
+void dry_run(Engine& engine, SubmitRequest request, Callback<Submitted> done);
+
+}  // namespace relight::cli
