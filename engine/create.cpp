@@ -86,6 +86,26 @@ void displace_pod(Step& step, const Json& theirs) {
   if (deleted && check_deletion(step, title_of("Pod", theirs), *deleted)) step.calls.again_all();
 }
 
+// Another journal's start of this attempt has made it. Either that start goes on to its pod, or it has died.
+void displace_pre_resource(Step& step, const Resource& wanted, const Json& theirs) {
+  constexpr Millis time_to_create_a_pod = std::chrono::seconds(5);
+  const Json* pods = list_pods(step, fmt::format("{}%3D{}", label::app, label_of(theirs, label::app)));
+  if (!pods) return;
+  if (!pods->empty()) {
+    step.machine.lost_race = true;
+    return step.roll_back(
+        fmt::format("cannot create {}: another start of this attempt has it", resource_title(wanted)));
+  }
+  if (!has_owner(theirs) && step.has_waited(time_to_create_a_pod)) {
+    if (step.note_once(
+            fmt::format("deleting {}, UID {}, which an earlier start left", resource_title(wanted), uid_of(theirs))))
+      return;
+    const Reply* deleted = delete_object(step, wanted.path(), theirs, Precondition::uid_and_version);
+    if (!deleted || !check_deletion(step, resource_title(wanted), *deleted)) return;
+  }
+  step.calls.again_all();
+}
+
 }  // namespace
 
 bool choose_route(Step& step) {
@@ -103,7 +123,15 @@ bool choose_route(Step& step) {
 
 bool create_pre_resource(Step& step, const Resource& resource) {
   const auto creation = create_object(step, {resource, "", [&] { return resource.body; }});
-  return creation && accept_creation(step, resource, *creation);
+  if (!creation) return false;
+  const bool is_ours_by_id = label_of(creation->object, label::id) == step.record.id_label &&
+                             attempt_of(creation->object) == step.record.attempt;
+  if (creation->kind == Creation::Kind::taken && is_ours_by_id && !resource.may_exist &&
+      !step.has_waited(conflict_patience)) {
+    displace_pre_resource(step, resource, creation->object);
+    return false;
+  }
+  return accept_creation(step, resource, *creation);
 }
 
 bool create_pod(Step& step) {
@@ -216,9 +244,8 @@ bool await_mounts(Step& step) {
   const Submission& record = step.record;
   if (record.wait_for_mounts == Millis(0)) return true;
   std::vector<Mount> mounts = mounts_of(record.plan->pod.body);
-  std::erase_if(mounts, [&](const Mount& mount) {
-    return mount.kind == "PersistentVolumeClaim" || record.creates(mount.path);
-  });
+  std::erase_if(
+      mounts, [&](const Mount& mount) { return mount.kind == "PersistentVolumeClaim" || record.creates(mount.path); });
 
   std::vector<std::string> missing;
   for (const Mount& mount : mounts) {

@@ -24,6 +24,14 @@ std::optional<Fence> confirm_blocked(Step& step, const Json& pod) {
   return *after && uid_of(**after) == uid_of(pod) && !is_terminating(**after) ? Fence::by_blocker : Fence::unfenced;
 }
 
+// A refused blocker must not strand the pod, if no release can be in flight or a full quota keeps that out too.
+bool can_do_without_blocker(const Step& step, const Resource& blocker, const Reply& reply) {
+  const bool never_provisioned = step.record.state == State::rolling_back && step.record.ends_as == State::rolled_back;
+  const bool is_own = label_of(blocker.body, label::app) == step.record.app_id;
+  const bool none_sent = is_own && (never_provisioned || !step.may_have_created(blocker.path()));
+  return is_refusal(reply) && (none_sent || reply.message.find("exceeded quota") != std::string::npos);
+}
+
 }  // namespace
 
 std::optional<Fence> fence_pod(Step& step, const Json& pod) {
@@ -40,11 +48,10 @@ std::optional<Fence> fence_pod(Step& step, const Json& pod) {
     if (is_terminating(pod)) return Fence::unfenced;
     const auto creation = create_object(step, {blocker, uid_of(pod), [&] { return blocker.body; }});
     if (!creation) return std::nullopt;
-    if (creation->kind == Creation::Kind::refused && !is_refusal(creation->reply)) {
+    if (creation->kind == Creation::Kind::refused && !can_do_without_blocker(step, blocker, creation->reply)) {
       step.fail_write("create the blocker, " + title, creation->reply);
       return std::nullopt;
     }
-    // Whatever keeps the blocker out, such as a full quota, keeps the real one out too, and must not strand the pod.
     if (creation->kind != Creation::Kind::ours) return Fence::unfenced;
     latch = &creation->object;
   }

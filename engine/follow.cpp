@@ -69,6 +69,14 @@ bool record_deletion(Step& step) {
   return step.has_moved();
 }
 
+bool confirm_loss(Step& step) {
+  constexpr Millis watch_patience = std::chrono::seconds(10);
+  const Machine& machine = step.machine;
+  if (step.record.state != State::lost || !machine.lost_by_another) return true;
+  if (machine.driver && machine.driver->ending) return !record_ending(step);
+  return machine.pod_gone || step.has_waited(watch_patience);
+}
+
 bool explain_pending(Step& step) {
   Submission& record = step.record;
   if (record.deletion_seen) return true;

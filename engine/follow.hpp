@@ -10,6 +10,8 @@ bool look_at_driver(Step& step);
 // Each is true if it has journaled something in this pass.
 bool record_ending(Step& step);
 bool record_deletion(Step& step);
+// Another process that finds the pod gone calls it lost, though this one's watch may yet show how the driver ended.
+bool confirm_loss(Step& step);
 // Journals why a driver has not started, and turns to deleting it once its start timeout has passed.
 bool explain_pending(Step& step);
 

@@ -39,6 +39,7 @@ void absorb(Step& step, event::WatchFailed& failed) {
 void take_other_writers_row(Step& step, Submission& stored) {
   if (stored.state != step.record.state) step.machine.entered_at = step.now.steady;
   step.machine.orders.began_here &= stored.owner == step.machine.self.owner;
+  step.machine.lost_by_another |= step.machine.orders.wait && is_live(step.record.state) && stored.state == State::lost;
   step.record = std::move(stored);
   step.calls.forget();
 }

@@ -45,6 +45,8 @@ struct Orders {
   bool sweep = false;
   // This process has tried before, and has journaled why it failed.
   bool is_retry = false;
+  // Stop once a rollback is journaled: it may wait on a finalizer, and has a queue of its own.
+  bool hand_over_cleanup = false;
   std::optional<Seen> seen;
   // Without these, a foreign driver is only recorded.
   std::shared_ptr<const RepairPolicy> repairs;
@@ -77,11 +79,13 @@ struct Machine {
 
   std::optional<Route> route;
   std::optional<Route> reviewed_route;  // if access reviews answered, which holds for the whole namespace
-  std::optional<bool> gated;  // by the create's reply or the last read; a watch does not change it
+  std::optional<bool> gated;            // by the create's reply or the last read; a watch does not change it
   std::optional<DriverView> driver;
   bool deletion_seen = false;
   bool pod_gone = false;
-  std::string waiting_for;  // what holds up a cleanup
+  bool lost_by_another = false;  // while this process was watching
+  bool cancel_is_new = false;    // this machine journaled it, and has deleted nothing yet
+  std::string waiting_for;       // what holds up a cleanup
   struct Outage {
     Millis began, latest;
   };
@@ -126,8 +130,9 @@ struct CancelOrdered {
 };
 }  // namespace event
 
-using Event = std::variant<event::Woken, event::Replied, event::PodSeen, event::PodMissing, event::WatchFailed,
-                           event::Committed, event::RowChanged, event::JournalFailed, event::Interrupted, event::CancelOrdered>;
+using Event =
+    std::variant<event::Woken, event::Replied, event::PodSeen, event::PodMissing, event::WatchFailed, event::Committed,
+                 event::RowChanged, event::JournalFailed, event::Interrupted, event::CancelOrdered>;
 
 // A decision either commits or sends, never both: nothing is sent until the runner reports `Committed`.
 struct Decision {

@@ -13,7 +13,8 @@ std::string cancel_reason(const Submission& record) { return "cancelled by " + r
 // A scheduler's kill looks just like a crash, so only what its caller can ask for again is resumed.
 std::optional<std::string> reason_not_to_resume(const Submission& record, Millis window, Instant now) {
   if (!record.resumable) return "it was interrupted, and is not to be resumed";
-  if (now > std::min(record.resume_deadline, record.accepted_at + window)) return "it was interrupted, and the resume window has passed";
+  if (now > std::min(record.resume_deadline, record.accepted_at + window))
+    return "it was interrupted, and the resume window has passed";
   return std::nullopt;
 }
 
@@ -27,8 +28,24 @@ std::optional<std::string> reason_not_to_release(const Step& step) {
   return orders.resume_window ? reason_not_to_resume(record, *orders.resume_window, step.now.wall) : std::nullopt;
 }
 
+// Only a live owner knows which creates are in flight, and its `provisioned` commit cannot miss a cancel.
+bool may_be_creating(const Submission& record) {
+  return record.state <= State::created || (record.state == State::rolling_back && record.pod_uid.empty());
+}
+
+// Time spent waiting on a cleanup counts against its bound, but for a moment in which to see what holds it up.
+void take_over(Step& step) {
+  constexpr Millis one_look = std::chrono::seconds(3);
+  const bool cleaning_up = step.record.state == State::rolling_back;
+  std::optional<Millis>& entered_at = step.machine.entered_at;
+  entered_at = cleaning_up ? std::max(*entered_at, step.now.steady - cleanup_patience + one_look) : step.now.steady;
+  step.record.owner = step.machine.self.owner;
+  step.note(step.record.owner_alive ? "taken over by the cancel" : "resumed: the process that owned it is gone");
+}
+
 void wait_for_owner(Step& step) {
-  const Millis patience = step.machine.orders.cancel_by ? cleanup_patience : owner_patience + step.record.wait_for_mounts;
+  const Millis patience =
+      step.machine.orders.cancel_by ? cleanup_patience : owner_patience + step.record.wait_for_mounts;
   if (step.has_waited(patience)) step.give_up("the process that owns it is alive, but has not settled it");
 }
 
@@ -40,12 +57,10 @@ bool journal_cancel(Step& step) {
   if (!step.machine.orders.cancel_by || !record.cancelled_by.empty() || has_outcome) return false;
 
   record.cancelled_by = *step.machine.orders.cancel_by;
+  step.machine.cancel_is_new = true;
   const bool failed_first = record.state == State::rolling_back || record.state == State::rolled_back;
   const std::string reason = cancel_reason(record) + (failed_first ? ", after: " + record.reason : "");
-  // Only a live owner knows which creates are in flight, and its `provisioned` commit cannot miss this one.
-  const bool still_creating =
-      record.state <= State::created || (record.state == State::rolling_back && record.pod_uid.empty());
-  if (still_creating && record.owner_alive && !step.is_mine()) {
+  if (may_be_creating(record) && record.owner_alive && !step.is_mine()) {
     if (failed_first) record.reason = reason;
     step.note(reason);
   } else {
@@ -55,18 +70,17 @@ bool journal_cancel(Step& step) {
 }
 
 bool take_charge(Step& step) {
-  Submission& record = step.record;
+  const Submission& record = step.record;
   if (!needs_owner(record)) return true;
-  if (!step.is_mine() && record.owner_alive) {
+  const bool may_seize = step.machine.cancel_is_new && !may_be_creating(record);
+  if (!step.is_mine() && record.owner_alive && !may_seize) {
     wait_for_owner(step);
     return false;
   }
   if (const auto cause = reason_not_to_release(step)) {
     step.roll_back(*cause);
   } else if (!step.is_mine()) {
-    record.owner = step.machine.self.owner;
-    step.machine.entered_at = step.now.steady;
-    step.note("resumed: the process that owned it is gone");
+    take_over(step);
   }
   return !step.has_moved();
 }

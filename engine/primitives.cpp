@@ -14,13 +14,12 @@ bool is_ours(const Json& object, const CreateOrder& order) {
          (order.owner_uid.empty() || is_owned_by(object, order.owner_uid));
 }
 
-// Whether the garbage collector, or an earlier start's cleanup, is about to free a namesake's name.
+// Whether the garbage collector is about to free a namesake's name.
 std::optional<bool> is_leaving(Step& step, const Json& namesake, const Resource& wanted) {
   if (is_terminating(namesake)) return true;
   if (text_field(wanted.body, {"kind"}) == "Pod") return false;
   const Json& owners = field(namesake, {"metadata", "ownerReferences"});
-  if (owners.empty()) return !wanted.may_exist && label_of(namesake, label::id) == label_of(wanted.body, label::id);
-  if (owners.size() > 1 || text_field(owners.front(), {"kind"}) != "Pod") return false;
+  if (owners.size() != 1 || text_field(owners.front(), {"kind"}) != "Pod") return false;
 
   const std::string path = core_collection(step.record.ns, "pods") + "/" + text_field(owners.front(), {"name"});
   const Reply* owner = step.calls.get(path, "owner of " + uid_of(namesake));
@@ -31,7 +30,8 @@ std::optional<bool> is_leaving(Step& step, const Json& namesake, const Resource&
 
 }  // namespace
 
-std::optional<const Json*> read_object(Step& step, const std::string& path, const std::string& title, std::string_view label) {
+std::optional<const Json*> read_object(Step& step, const std::string& path, const std::string& title,
+                                       std::string_view label) {
   const Reply* reply = step.calls.get(path, label);
   if (!reply) return std::nullopt;
   if (reply->ok() || reply->is(404)) return reply->ok() ? &reply->body : nullptr;
@@ -45,7 +45,9 @@ const Json* list_objects(Step& step, const std::string& collection, const std::s
   return reply && reply->ok() ? &field(reply->body, {"items"}) : nullptr;
 }
 
-const Json* list_pods(Step& step, const std::string& selector) { return list_objects(step, core_collection(step.record.ns, "pods"), selector); }
+const Json* list_pods(Step& step, const std::string& selector) {
+  return list_objects(step, core_collection(step.record.ns, "pods"), selector);
+}
 
 std::optional<const Json*> read_own_pod(Step& step, std::string_view label) {
   const Submission& record = step.record;

@@ -66,6 +66,7 @@ void when_rolling_back(Step& step) {
 
 // A create can land after its submission has ended.
 void when_ended(Step& step) {
+  if (!confirm_loss(step)) return;
   if (step.machine.orders.sweep && !(may_clean_up(step) && sweep_pod(step) && delete_ownerless(step))) return;
   if (delete_ended_driver(step)) step.finish();
 }

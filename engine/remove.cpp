@@ -25,6 +25,7 @@ Doomed doomed_pod(const Json& pod, Precondition precondition) { return {"Pod", p
 
 void look_again_for(Step& step, const std::string& kind, const Json& object) {
   step.machine.waiting_for = why_still_there(kind, object);
+  step.machine.cancel_is_new = false;
   step.calls.again_all();
 }
 
@@ -64,6 +65,12 @@ void delete_unreleased_pod(Step& step, const Json& pod, Fence fence) {
 
 bool has_ended_by_itself(const Json& pod) { return view_driver(pod).ending && !is_terminating(pod); }
 
+// Only until this cancel has sent a delete can a terminating pod's timestamps be trusted to be someone else's doing.
+bool had_succeeded_before_the_cancel(const Step& step, const Json& pod) {
+  const auto ending = view_driver(pod, step.record.driver_container, step.record.deletion_seen).ending;
+  return step.machine.cancel_is_new && ending && ending->state == State::succeeded;
+}
+
 // A claim whose owner someone took away after a run holds data that they meant to keep.
 bool is_kept(const Submission& record, const ObjectRecord& object) {
   return object.kind == "PersistentVolumeClaim" && !object.pre_resource && record.released_at;
@@ -72,6 +79,10 @@ bool is_kept(const Submission& record, const ObjectRecord& object) {
 }  // namespace
 
 bool may_clean_up(Step& step) {
+  if (step.machine.orders.hand_over_cleanup) {
+    step.finish();
+    return false;
+  }
   if (step.has_waited(cleanup_patience)) {
     const std::string& holdup = step.machine.waiting_for;
     step.give_up(holdup.empty() ? "the API server did not answer in time" : holdup);
@@ -88,7 +99,9 @@ bool withdraw_pod(Step& step) {
   if (!found || !*found) return found.has_value();
   const Json& pod = **found;
 
-  if (is_foreign(record)) {  // a repair has deleted it already
+  // A repair has deleted a foreign one already. A lift that lands on a terminating pod releases nothing.
+  if (is_foreign(record) ||
+      (record.ends_as == State::rolled_back && is_terminating(pod) && !view_driver(pod).started)) {
     look_again_for(step, "Pod", pod);
     return false;
   }
@@ -113,7 +126,7 @@ bool delete_cancelled_pods(Step& step) {
   if (!own || !drivers) return false;
 
   std::vector<Doomed> doomed;
-  if (*own && has_ended_by_itself(**own)) {
+  if (*own && (has_ended_by_itself(**own) || had_succeeded_before_the_cancel(step, **own))) {
     record.pod_uid = uid_of(**own);
     step.observe(**own);
     record_ending(step);
@@ -182,7 +195,8 @@ bool delete_ownerless(Step& step) {
       step.fail_read(fmt::format("read {} {}", object.kind, object.name), *found);
       return false;
     }
-    const bool meant = is_foreign(record) ? uid_of(found->body) == object.uid : label_of(found->body, label::app) == record.app_id;
+    const bool meant =
+        is_foreign(record) ? uid_of(found->body) == object.uid : label_of(found->body, label::app) == record.app_id;
     if (!meant || has_owner(found->body)) continue;
     doomed.push_back({object.kind, object.path(), &found->body, Precondition::uid_and_version});
   }

@@ -118,6 +118,8 @@ Submission submission_shown_by(const Json& pod, bool released, const std::string
 
   const DriverView driver = view_driver(pod);
   record.released_at = created;
+  record.deletion_seen = driver.deletion_deadline && !driver.ending;
+  if (record.deletion_seen) record.reason = "found in the cluster, being deleted";
   record.state = driver.started ? State::running : State::released;
   if (driver.ending) {
     record.state = driver.ending->state;
@@ -133,6 +135,7 @@ Submission adopt_with_plan(Submission found, const NewStart& start, Plan plan) {
   record.state = found.state;
   record.reason = found.reason;
   record.pod_uid = found.pod_uid;
+  record.resume_deadline = found.resume_deadline;
   return record;
 }
 

@@ -17,12 +17,15 @@ void Step::enter(State state, const std::string& reason) {
 }
 
 void Step::note(const std::string& text) {
-  if (!has_moved()) decision_.commit = HistoryEntry{now.wall, record.state, machine.orders.actor.value_or(machine.self.actor), text};
+  if (!has_moved())
+    decision_.commit = HistoryEntry{now.wall, record.state, machine.orders.actor.value_or(machine.self.actor), text};
 }
 
 bool Step::note_once(const std::string& text) {
   constexpr std::size_t most_notes = 32;
-  if (has_moved() || machine.noted.size() >= most_notes || !machine.noted.insert(text).second) return false;
+  if (has_moved() || machine.orders.is_retry || machine.noted.size() >= most_notes ||
+      !machine.noted.insert(text).second)
+    return false;
   note(text);
   return true;
 }

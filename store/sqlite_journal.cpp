@@ -19,7 +19,12 @@ namespace {
 
 // SQLite would make it readable by all, and gives its log the same mode.
 const std::filesystem::path& created_privately(const std::filesystem::path& path) {
-  if (std::filesystem::exists(path)) return path;
+  if (std::filesystem::exists(path)) {
+    using std::filesystem::perms;
+    if (std::filesystem::is_regular_file(path) && std::filesystem::is_empty(path))
+      std::filesystem::permissions(path, perms::owner_read | perms::owner_write);
+    return path;
+  }
   std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
   const int descriptor = open(path.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600);
   if (descriptor < 0) throw std::system_error(errno, std::generic_category());
@@ -38,7 +43,7 @@ class SqliteJournal : public Journal {
 
   ~SqliteJournal() override {
     try {
-      if (log_has_our_writes_) empty_log();
+      empty_log();
     } catch (const std::exception&) {
       // Every commit is safe in the log, and the next writer will empty it.
     }
@@ -49,14 +54,14 @@ class SqliteJournal : public Journal {
   std::vector<CommitResult> commit(const std::vector<Change>& changes) override {
     return naming_journal("write", path_, [&] {
       const std::lock_guard writing(locks_);
-      log_has_our_writes_ = false;  // after a failure the file is left alone
+      commit_failed_ = true;
       SQLite::Transaction transaction(database_.sql(), SQLite::TransactionBehavior::IMMEDIATE);
       checked_format(database_.sql());  // a newer release may have migrated it since it was opened
       std::vector<CommitResult> results;
       results.reserve(changes.size());
       for (const Change& change : changes) results.push_back(change.submission.row ? update(change) : insert(change));
       transaction.commit();
-      log_has_our_writes_ = true;
+      commit_failed_ = false;
       return results;
     });
   }
@@ -145,7 +150,8 @@ class SqliteJournal : public Journal {
   CommitResult update(const Change& change) {
     Submission row = change.submission;
     begin_revision(row, change.entry);
-    if (!update_start(database_, row, change.rewrites ? Columns::all : Columns::changing)) return {CommitResult::Kind::conflict, load(row.row)};
+    if (!update_start(database_, row, change.rewrites ? Columns::all : Columns::changing))
+      return {CommitResult::Kind::conflict, load(row.row)};
     if (change.rewrites) store_attachments(row, change.details);
     if (!is_unreleased(row.state)) bound("DELETE FROM plans WHERE start = ?", row.row).exec();
     append_history(row, change.entry);
@@ -188,19 +194,22 @@ class SqliteJournal : public Journal {
     }
   }
 
+  // Whoever wrote it: a process that was killed has left its erased plan there too.
   bool empty_log() {
     constexpr int reader_patience_ms = 100;  // every writer waits meanwhile
+    if (commit_failed_ || std::filesystem::file_size(std::filesystem::canonical(path_).concat("-wal")) == 0)
+      return true;
     const std::lock_guard writing(locks_);
     database_.sql().setBusyTimeout(reader_patience_ms);
-    log_has_our_writes_ = database_.sql().execAndGet("PRAGMA wal_checkpoint(TRUNCATE)").getInt() != 0;
+    const bool busy = database_.sql().execAndGet("PRAGMA wal_checkpoint(TRUNCATE)").getInt() != 0;
     database_.sql().setBusyTimeout(Database::busy_timeout_ms);
-    return !log_has_our_writes_;
+    return !busy;
   }
 
   std::filesystem::path path_;
   Database database_;
   LockFile locks_;
-  bool log_has_our_writes_ = false;
+  bool commit_failed_ = false;  // then the files are left alone
 };
 
 }  // namespace

@@ -45,7 +45,8 @@ http::Response error_reply(Code code, const std::string& message, const std::str
 
 http::Response error_reply(const Error& error, const std::string& id) {
   if (error.kind == Error::Kind::bad_input) return error_reply(code::invalid_arguments, error.message, id);
-  return error_reply(error.kind == Error::Kind::unsettled ? code::overloaded : code::internal, error.message, id);
+  return error_reply(error.kind == Error::Kind::unsettled || error.overloaded ? code::overloaded : code::internal,
+                     error.message, id);
 }
 
 http::Response unknown_id(const std::string& id) {

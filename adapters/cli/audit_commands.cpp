@@ -42,10 +42,10 @@ Story story_of(const Options& options, const Submission& record) {
   const std::filesystem::path path = journal_path(options.journal);
   if (!std::filesystem::exists(path)) return story;
   store::Audit audit(path);
-  const auto starts = audit.find({.cluster = record.cluster, .namespaces = {record.ns}, .id = record.id});
-  for (auto start = starts.rbegin(); start != starts.rend(); ++start) {
-    for (HistoryEntry& entry : audit.timeline(start->row))
-      story.timeline.emplace_back(start->attempt, std::move(entry));
+  auto starts = audit.find({.cluster = record.cluster, .namespaces = {record.ns}, .id = record.id});
+  std::reverse(starts.begin(), starts.end());
+  for (const Submission& start : starts) {
+    for (HistoryEntry& entry : audit.timeline(start.row)) story.timeline.emplace_back(start.attempt, std::move(entry));
   }
   if (record.row != 0) story.details = audit.details(record.row);
   return story;

@@ -10,8 +10,8 @@
 #include "adapters/cli/narrator.hpp"
 #include "adapters/cli/pod_text.hpp"
 #include "engine/objects.hpp"
-#include "engine/retry.hpp"
 #include "engine/run/cancel.hpp"
+#include "engine/run/reconciler.hpp"
 
 namespace relight::cli {
 namespace {
@@ -28,16 +28,13 @@ std::map<std::string, Json> find_drivers(Session& session, const DriverPattern& 
   return drivers;
 }
 
-void delete_stock_driver(Session& session, const Json& pod, std::optional<Millis> grace) {
-  Json options{{"preconditions", {{"uid", uid_of(pod)}}}};
-  if (grace) options["gracePeriodSeconds"] = std::chrono::floor<std::chrono::seconds>(*grace).count();
-  const auto reply = session.await<Reply>([&](const Callback<Reply>& done) {
-    session.client.send({"DELETE", path_of_pod(pod), to_text(options)}, done);
-  });
-  if (!reply.ok() && !reply.is(404) && !reply.is(409)) {
-    throw Failure({Error::Kind::failed, describe_failure("delete " + title_of("Pod", pod), reply)});
-  }
-  log::info(fmt::format("Deleted driver pod: {}.", object_name(pod)));
+// It needs a row for its cancel to be on the record.
+Identity record_stock_driver(Session& session, Engine& engine, const Json& pod) {
+  const Sighting sighting = sight(pod, session.cluster);
+  Reconciler reconciler(engine, {.on_warning = log::warning});
+  session.await<WorkResult>(
+      [&](const Callback<WorkResult>& done) { reconciler.reconcile(sighting, true, false, done); });
+  return identity_of(sighting.shown);
 }
 
 // Side by side, since each may take a driver's whole grace period.
@@ -92,16 +89,15 @@ void kill_drivers(Session& session, const std::filesystem::path& journal, const 
   for (const Submission& record : unfinished) {
     if (matches(pattern, record.pod_name)) by_id[record.id] = identity_of(record);
   }
-  std::vector<const Json*> stock;
   for (const auto& [name, pod] : drivers) {
     const std::string id = annotation_of(pod, annotation::id);
-    if (id.empty()) {
-      stock.push_back(&pod);
-    } else if (!view_driver(pod).ending) {
-      by_id[id] = {pattern.ns, id, label_of(pod, label::id)};
-    } else if (!by_id.contains(id)) {
+    if (view_driver(pod).ending) {
       log::info(fmt::format("The driver in {} has ended, and is left alone.", name));
+      continue;
     }
+    const Identity identity = id.empty() ? record_stock_driver(session, writer.engine(), pod)
+                                         : Identity{pattern.ns, id, label_of(pod, label::id)};
+    by_id[identity.id] = identity;
   }
   if (drivers.empty() && by_id.empty()) return log::info("No applications found.");
 
@@ -112,7 +108,6 @@ void kill_drivers(Session& session, const std::filesystem::path& journal, const 
   for (const Result<Outcome>& result : results) {
     if (result) log::info(fmt::format("{} is {}.", result->record.pod_name, name_of(result->record.state)));
   }
-  for (const Json* pod : stock) delete_stock_driver(session, *pod, grace);
   for (const Result<Outcome>& result : results) {
     if (!result) throw Failure(result.error());
     if (result->unsettled) throw unsettled_failure(*result);

@@ -18,7 +18,7 @@ struct DriverPattern {
 DriverPattern read_driver_pattern(const std::string& target, const std::string& configured_ns, const Session& session);
 
 void print_drivers(Session& session, const DriverPattern& pattern);
-// Relight's own drivers are cancelled, and others deleted.
+// Cancels them. A driver that has ended is left alone.
 void kill_drivers(Session& session, const std::filesystem::path& journal, const DriverPattern& pattern,
                   std::optional<Millis> grace);
 

@@ -65,6 +65,7 @@ void Narrator::conclude(const Outcome& outcome, bool ended_earlier) {
   const Submission& record = outcome.record;
   on_record(record);
   if (outcome.unsettled) throw unsettled_failure(outcome);
+  if (is_live(record.state) && waiting_) throw unsettled_failure({record, "detached by a signal"});
   if (is_live(record.state) && !record.deletion_seen) {
     return tell(fmt::format("Deployed Spark application {} into Kubernetes", named_as_spark_does(record)));
   }

@@ -38,7 +38,9 @@ void Rendering::build_plan(const StartNames& names, const Callback<Plan>& done) 
   if (application_.needs_spark) {
     log::info("Real Spark builds this submission, because " + harmless(*application_.needs_spark));
     return real_spark_.render(application_, names, conf_map_keys_, [done](Result<Plan> built) {
-      for (const std::string& file : built ? handoff::uploads(*built) : std::vector<std::string>()) {
+      if (!built) return done(std::move(built));
+      built->uploads = handoff::uploads(*built);
+      for (const std::string& file : built->uploads) {
         log::info(fmt::format("Spark uploaded {}, which Relight will not remove", harmless(file)));
       }
       done(std::move(built));

@@ -26,10 +26,20 @@ bool leave_event(Step& step, const char* reason, const std::string& message) {
   const std::string name = fmt::format("relight-{}-{}", record.pod_uid, record.revision);
   const auto event = [&] {
     const std::string now = format_timestamp(step.now.wall);
-    const Json pod{{"apiVersion", "v1"}, {"kind", "Pod"}, {"namespace", record.ns}, {"name", record.pod_name}, {"uid", record.pod_uid}};
-    return Json{{"metadata", {{"name", name}}}, {"involvedObject", pod}, {"type", "Normal"}, {"reason", reason},
-                {"message", message}, {"source", {{"component", "relight"}}}, {"count", 1},
-                {"firstTimestamp", now}, {"lastTimestamp", now}};
+    const Json pod{{"apiVersion", "v1"},
+                   {"kind", "Pod"},
+                   {"namespace", record.ns},
+                   {"name", record.pod_name},
+                   {"uid", record.pod_uid}};
+    return Json{{"metadata", {{"name", name}}},
+                {"involvedObject", pod},
+                {"type", "Normal"},
+                {"reason", reason},
+                {"message", message},
+                {"source", {{"component", "relight"}}},
+                {"count", 1},
+                {"firstTimestamp", now},
+                {"lastTimestamp", now}};
   };
   return step.calls.create(core_collection(record.ns, "events"), name, event) != nullptr;
 }
@@ -106,8 +116,10 @@ bool record_foreign_release(Step& step) {
   // A repair's own lift shows here too, and is left to finish.
   if (released && !step.machine.repairing) {
     step.enter(State::released, "found released");
+  } else if (step.machine.pod_gone && driver && driver->gated) {
+    step.enter(State::rolled_back, "the pod was deleted with its gate on");
   } else if (step.machine.pod_gone) {
-    step.enter(State::rolled_back, "the pod was deleted before it was seen released");
+    step.enter(State::lost, "the pod went away when its submitter may have released it");
   }
   return step.has_moved();
 }
@@ -148,13 +160,15 @@ bool delete_ended_driver(Step& step) {
   const auto& driver = step.machine.driver;
   if (!policy || !policy->delete_ended_after || !driver || !driver->ending) return true;
   if (driver->deletion_deadline || step.machine.pod_gone) return true;
-  if (!step.has_reached(driver->ending->at.value_or(record.ended_at.value_or(step.now.wall)) + *policy->delete_ended_after)) return true;
+  if (!step.has_reached(driver->ending->at.value_or(record.ended_at.value_or(step.now.wall)) +
+                        *policy->delete_ended_after))
+    return true;
 
   const auto pod = read_selected_pod(step);
   if (!pod) return false;
   if (!*pod || is_terminating(**pod) || is_exempt(**pod)) return true;
   const std::string message = "deleting the pod: its driver has ended, and --delete-ended-after has passed";
-  if (!step.machine.orders.is_retry && step.note_once(message)) return false;
+  if (step.note_once(message)) return false;
   const Reply* reply = delete_object(step, record.pod_path(), **pod, Precondition::uid);
   if (!reply || !check_deletion(step, title_of("Pod", **pod), *reply)) return false;
   if (reply->ok()) step.machine.repaired = "ended";

@@ -9,27 +9,21 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
   Canceller(Engine& its_engine, Identity whom, CancelOptions its_options, Callback<Outcome> on_done)
       : engine(its_engine), identity(std::move(whom)), options(std::move(its_options)), done(std::move(on_done)) {}
 
-  // Every round ends with another look, since a repeat may have started the attempt afresh meanwhile.
+  // Every round ends with another look, since the row may have been stale, or a repeat may have followed it.
   void look_up() {
     constexpr int most_rounds = 8;
     if (++rounds > most_rounds)
       return done(fail(Error::Kind::unsettled, "other processes keep starting this id again"));
-    const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id};
-    engine.journal.find_first(query, [self = shared_from_this()](Result<std::optional<Submission>> row) {
-      if (!row) return self->done(tl::unexpected(row.error()));
-      std::optional<Submission>& journaled = *row;
-      if (self->settled && journaled && journaled->row == self->settled->record.row) return self->done(*self->settled);
-      complete_from_cluster(self->engine.reader, self->engine.cluster, self->identity, std::move(journaled),
-                            [self](const Result<Latest>& latest) {
-                              latest ? self->act_on(*latest) : self->done(tl::unexpected(latest.error()));
-                            });
+    find_latest(engine, identity, false, [self = shared_from_this()](const Result<Latest>& latest) {
+      latest ? self->act_on(*latest) : self->done(tl::unexpected(latest.error()));
     });
   }
 
   void act_on(const Latest& latest) {
     if (!latest.found && !latest.journaled)
       return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
-    if (!latest.found) return cancel(*latest.journaled);
+    if (!latest.found)
+      return settled && settled->record.row == latest.journaled->row ? done(*settled) : cancel(*latest.journaled);
     insert_row(engine, {*latest.found, latest.journaled, {}, options.actor},
                [self = shared_from_this()](Result<std::optional<Submission>> stored) {
                  if (!stored) return self->done(tl::unexpected(stored.error()));
@@ -38,13 +32,14 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
   }
 
   void cancel(const Submission& record) {
-    const Orders orders{.cancel_by = options.actor.value_or(engine.self.actor), .deletion_grace = options.grace, .actor = options.actor};
-    engine.runner.drive(record, orders, {},
-                        [self = shared_from_this()](Outcome outcome) {
-                          if (outcome.unsettled) return self->done(std::move(outcome));
-                          self->settled = std::move(outcome);
-                          self->look_up();
-                        });
+    const Orders orders{.cancel_by = options.actor.value_or(engine.self.actor),
+                        .deletion_grace = options.grace,
+                        .actor = options.actor};
+    engine.runner.drive(record, orders, {}, [self = shared_from_this()](Outcome outcome) {
+      if (outcome.unsettled) return self->done(std::move(outcome));
+      self->settled = std::move(outcome);
+      self->look_up();
+    });
   }
 
   Engine& engine;

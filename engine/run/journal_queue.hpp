@@ -38,12 +38,14 @@ class JournalQueue {
   void find(Query query, Callback<std::vector<Submission>> done);
   void find_first(Query query, Callback<std::optional<Submission>> done);
 
+  // Every commit asks for this. The daemon does too, for what other processes leave in the log.
+  void truncate_log_soon();
+
   // A failed commit may or may not be on disk, so none follows it.
   const std::optional<Error>& failure() const { return failure_; }
 
  private:
   void flush();
-  void truncate_log_soon();
 
   Journal& journal_;
   Worker& worker_;

@@ -20,23 +20,25 @@ bool is_only_recorded(const Submission& record) { return is_foreign(record) && i
 bool is_news(const Json& pod, const std::optional<Submission>& journaled) {
   if (journaled && is_only_recorded(*journaled)) return uid_of(pod) == journaled->pod_uid;
   if (!journaled || attempt_of(pod) > journaled->attempt) return true;
-  return attempt_of(pod) == journaled->attempt &&
-         (journaled->state == State::rolled_back || journaled->state == State::cancelled);
+  if (attempt_of(pod) < journaled->attempt) return false;
+  if (journaled->state == State::rolled_back || journaled->state == State::cancelled) return true;
+  return label_of(pod, label::app) != journaled->app_id && !view_driver(pod).ending;
 }
 
 }  // namespace
 
 const std::optional<Submission>& Latest::current() const {
-  const bool cancel_wins =
-      found && journaled && journaled->state == State::cancelled && found->attempt == journaled->attempt;
-  return found && !cancel_wins ? found : journaled;
+  const bool has_ended = found && journaled && found->attempt == journaled->attempt && is_final(journaled->state) &&
+                         journaled->state != State::rolled_back;
+  return found && !has_ended ? found : journaled;
 }
 
 void find_latest(Engine& engine, const Identity& identity, bool trust_watch, Callback<Latest> done) {
   const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id};
   engine.journal.find_first(query, [=, &engine, done = std::move(done)](Result<std::optional<Submission>> journaled) {
     if (!journaled) return done(tl::unexpected(journaled.error()));
-    if (trust_watch && engine.is_surely_absent && engine.is_surely_absent(identity.id_label)) return done(Latest{std::move(*journaled)});
+    if (trust_watch && engine.is_surely_absent && engine.is_surely_absent(identity.id_label))
+      return done(Latest{std::move(*journaled)});
     complete_from_cluster(engine.reader, engine.cluster, identity, std::move(*journaled), done);
   });
 }
@@ -44,7 +46,8 @@ void find_latest(Engine& engine, const Identity& identity, bool trust_watch, Cal
 void complete_from_cluster(Reader& reader, const std::string& cluster, const Identity& identity,
                            std::optional<Submission> journaled, Callback<Latest> done) {
   auto latest = std::make_shared<Latest>(Latest{std::move(journaled)});
-  if (latest->journaled && !is_final(latest->journaled->state) && !is_only_recorded(*latest->journaled)) return done(std::move(*latest));
+  if (latest->journaled && !is_final(latest->journaled->state) && !is_only_recorded(*latest->journaled))
+    return done(std::move(*latest));
 
   auto newest = std::make_shared<Json>();
   Reader::Listing listing{core_collection(identity.ns, "pods"), fmt::format("{}%3D{}", label::id, identity.id_label)};
@@ -84,6 +87,8 @@ void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> 
   Submission& record = change.submission;
   record.owner = engine.self.owner;
   change.entry = {engine.clock.now().wall, record.state, row.actor.value_or(engine.self.actor), record.reason};
+  // A pod does not say when it was released, and its start timeout must not run from its creation.
+  if (record.state == State::released && record.start_timeout > Millis(0)) record.released_at = change.entry.at;
   if (const auto& follows = row.follows) {
     change.follows = {follows->row, follows->revision};
     // One pod keeps one row when this journal goes from recording it to owning it.
@@ -97,7 +102,9 @@ void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> 
       case CommitResult::Kind::conflict: return done(std::nullopt);
       case CommitResult::Kind::no_space: break;
     }
-    done(fail(Error::Kind::unsettled, "the journal's file system is nearly full, so it takes no new submission; free some space"));
+    done(tl::unexpected(
+        Error{Error::Kind::failed,
+              "the journal's file system is nearly full, so it takes no new submission; free some space", true}));
   });
 }
 

@@ -16,7 +16,7 @@ struct Latest {
   // A pod of any attempt whose driver has not ended.
   std::optional<std::string> unended_pod;
 
-  // The one that counts. A cancel wins over a pod of the attempt that it cancelled.
+  // The one that counts. An attempt that has ended here is not revived by another journal's pod for it.
   const std::optional<Submission>& current() const;
 };
 

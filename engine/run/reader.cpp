@@ -6,8 +6,8 @@
 
 namespace relight {
 
-void Reader::get(std::string path, OnReply done) {
-  try_get({"GET", std::move(path)}, 0, clock_.now().steady, std::move(done));
+void Reader::get(std::string path, const OnReply& done) {
+  try_get({"GET", std::move(path)}, 0, clock_.now().steady, done);
 }
 
 struct Reader::Batch {
@@ -18,7 +18,8 @@ struct Reader::Batch {
 };
 
 void Reader::list_each(std::vector<Listing> listings, OnFailures done) {
-  after(Millis(0), [this, batch = std::make_shared<Batch>(Batch{std::move(listings), std::move(done)})] { list_next(batch); });
+  after(Millis(0),
+        [this, batch = std::make_shared<Batch>(Batch{std::move(listings), std::move(done)})] { list_next(batch); });
 }
 
 void Reader::list_next(const std::shared_ptr<Batch>& batch) {
@@ -43,7 +44,7 @@ void Reader::after(Millis delay, std::function<void()> callback) {
   });
 }
 
-void Reader::try_get(Request request, int failures, Millis began, OnReply done) {
+void Reader::try_get(const Request& request, int failures, Millis began, const OnReply& done) {
   cluster_.send(request, [=, this](Reply reply) {
     const Now now = clock_.now();
     const auto entropy = static_cast<std::uint64_t>(now.wall.time_since_epoch().count());
@@ -60,7 +61,7 @@ void Reader::list_from(const std::string& token, int restarts, const Listing& li
   Request request{"GET", fmt::format("{}?labelSelector={}&limit={}{}{}", listing.collection, listing.label_selector,
                                      page_size, token.empty() ? "" : "&continue=", token)};
   request.metadata_only = listing.metadata_only;
-  try_get(std::move(request), 0, clock_.now().steady, [=, this](Reply page) {
+  try_get(request, 0, clock_.now().steady, [=, this](Reply page) {
     if (page.is(410) && restarts < most_restarts) return list_from("", restarts + 1, listing, done);
     if (!page.ok()) return done(std::move(page));
     for (const Json& item : field(page.body, {"items"})) listing.on_item(item);

@@ -21,7 +21,7 @@ class Reader {
   Reader(Cluster& cluster, Clock& clock, Retries retries = Retries::yes)
       : cluster_(cluster), clock_(clock), retries_(retries) {}
 
-  void get(std::string path, OnReply done);
+  void get(std::string path, const OnReply& done);
 
   struct Listing {
     std::string collection;
@@ -43,7 +43,7 @@ class Reader {
   struct Batch;
   void list_next(const std::shared_ptr<Batch>& batch);
   void after(Millis delay, std::function<void()> callback);
-  void try_get(Request request, int failures, Millis began, OnReply done);
+  void try_get(const Request& request, int failures, Millis began, const OnReply& done);
   void list_from(const std::string& token, int restarts, const Listing& listing, const OnReply& done);
 
   Cluster& cluster_;

@@ -15,15 +15,6 @@ namespace {
 // Its owner's next commit raises no event, so a row that is in other hands is looked at again.
 WorkResult after_its_owner(const Sighting& sighting) { return {false, Millis(sighting.is_eventful() ? 250 : 2000)}; }
 
-// A pod that has left a watch's selector is reported as deleted too, but is not terminating. A read tells.
-Orders orders_for(const Sighting& sighting, bool is_retry) {
-  Orders orders{.is_retry = is_retry};
-  if (!sighting.deleted || sighting.driver.deletion_deadline || sighting.driver.ending) {
-    orders.seen = {sighting.driver, sighting.deletion_seen, sighting.deleted};
-  }
-  return orders;
-}
-
 bool has_pre_resources(const Submission& record) {
   return !is_foreign(record) && std::any_of(record.objects.begin(), record.objects.end(),
                                             [](const ObjectRecord& object) { return object.pre_resource; });
@@ -31,11 +22,21 @@ bool has_pre_resources(const Submission& record) {
 
 }  // namespace
 
-Reconciler::Reconciler(Engine& engine, RecoveryOptions options)
+Reconciler::Reconciler(Engine& engine, RecoveryOptions options, std::function<void(std::int64_t row)> sweep_elsewhere)
     : engine_(engine),
+      sweep_elsewhere_(std::move(sweep_elsewhere)),
       options_(std::move(options)),
       policy_(std::make_shared<const RepairPolicy>(options_.repairs)),
       budget_(std::make_shared<RepairBudget>(options_.repairs.most_per_hour)) {}
+
+// A pod that has left a watch's selector is reported as deleted too, but is not terminating. A read tells.
+Orders Reconciler::orders_for(const Sighting& sighting, bool is_retry) const {
+  Orders orders{.is_retry = is_retry, .hand_over_cleanup = sweep_elsewhere_ != nullptr};
+  if (!sighting.deleted || sighting.driver.deletion_deadline || sighting.driver.ending) {
+    orders.seen = {sighting.driver, sighting.deletion_seen, sighting.deleted};
+  }
+  return orders;
+}
 
 void Reconciler::load_budget(Callback<bool> done) {
   const Query query{.cluster = engine_.cluster, .repaired_since = engine_.clock.now().wall - RepairBudget::period};
@@ -49,7 +50,8 @@ void Reconciler::load_budget(Callback<bool> done) {
 void Reconciler::settle_row(std::int64_t row, bool is_retry, const WorkDone& done) {
   find_one({.row = row}, done, [=, this](std::optional<Submission> record) {
     if (!record || (needs_owner(*record) && engine_.runner.is_in_hand(*record))) return done({});
-    const bool sweep = is_final(record->state) && !is_foreign(*record);
+    const bool sweep =
+        is_final(record->state) ? !is_foreign(*record) : is_live(record->state) && has_pre_resources(*record);
     // A pre-resource has no owner and no pod event to announce it, if its create lands after the rollback.
     constexpr Millis lateness = std::chrono::minutes(1);
     const bool sweep_later = needs_owner(*record) && has_pre_resources(*record);
@@ -61,39 +63,52 @@ void Reconciler::settle_row(std::int64_t row, bool is_retry, const WorkDone& don
 
 void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retry, const WorkDone& done) {
   const Submission& shown = sighting.shown;
-  const Query query{.cluster = engine_.cluster, .namespaces = {shown.ns}, .pod_name = shown.pod_name, .app_id = shown.app_id, .with_plans = false};
+  const Query query{.cluster = engine_.cluster,
+                    .namespaces = {shown.ns},
+                    .pod_name = shown.pod_name,
+                    .app_id = shown.app_id,
+                    .with_plans = false};
   find_one(query, done, [=, this](std::optional<Submission> row) {
     if (row && needs_owner(*row)) return done(after_its_owner(sighting));
-    if (row && row->pod_uid == sighting.shown.pod_uid) return reconcile_known(sighting, std::move(*row), is_retry, done);
+    if (row && row->pod_uid == sighting.shown.pod_uid)
+      return reconcile_known(sighting, std::move(*row), is_retry, done);
     if (row && !is_final(row->state)) {  // the row's own pod must be gone, so that comes first
       if (sighting.deleted) return done({});
-      return drive(std::move(*row), {}, [=](WorkResult result) { done({result.failed, after_its_owner(sighting).revisit_after}); });
+      return drive(std::move(*row), {}, [=](WorkResult result) {
+        done({result.failed, after_its_owner(sighting).revisit_after});
+      });
     }
     // It landed late. If it runs, another journal has adopted it, and it is that one's from now on.
     if (row && !is_foreign(*row) && (!sighting.driver.started || row->state == State::cancelled)) {
-      return sighting.deleted ? done({}) : drive(std::move(*row), {.sweep = true, .is_retry = is_retry}, done);
+      if (!sighting.deleted && sweep_elsewhere_) sweep_elsewhere_(row->row);
+      return done({});
     }
     selected || policy_->selector.empty() ? record_foreign(sighting, done) : record_if_selected(sighting, done);
   });
 }
 
 void Reconciler::reconcile_known(const Sighting& sighting, Submission row, bool is_retry, const WorkDone& done) {
-  Orders orders = orders_for(sighting, is_retry);
-  orders.sweep = sighting.deleted && has_pre_resources(row);
-  drive(std::move(row), std::move(orders), done);
+  const bool needs_sweep = sighting.deleted && has_pre_resources(row) && sweep_elsewhere_;
+  const std::int64_t number = row.row;
+  drive(std::move(row), orders_for(sighting, is_retry), [=, this](WorkResult result) {
+    if (needs_sweep) sweep_elsewhere_(number);
+    done(result);
+  });
 }
 
 // The server evaluates the selector, so that none is parsed here.
 void Reconciler::record_if_selected(const Sighting& sighting, const WorkDone& done) {
   const Submission& shown = sighting.shown;
-  engine_.reader.get(pod_watch_path(shown.ns, shown.pod_name) + "&labelSelector=" + policy_->selector, [=, this](const Reply& reply) {
-    if (!reply.ok()) options_.on_warning(describe_failure("apply the selector", reply));
-    field(reply.body, {"items"}).empty() ? done({!reply.ok()}) : record_foreign(sighting, done);
-  });
+  engine_.reader.get(pod_watch_path(shown.ns, shown.pod_name) + "&labelSelector=" + policy_->selector,
+                     [=, this](const Reply& reply) {
+                       if (!reply.ok()) options_.on_warning(describe_failure("apply the selector", reply));
+                       field(reply.body, {"items"}).empty() ? done({!reply.ok()}) : record_foreign(sighting, done);
+                     });
 }
 
 void Reconciler::record_foreign(const Sighting& sighting, const WorkDone& done) {
-  const Query query{.cluster = engine_.cluster, .namespaces = {sighting.shown.ns}, .id = sighting.shown.id, .with_plans = false};
+  const Query query{
+      .cluster = engine_.cluster, .namespaces = {sighting.shown.ns}, .id = sighting.shown.id, .with_plans = false};
   find_one(query, done, [=, this](const std::optional<Submission>& latest) {
     Submission record = sighting.shown;
     if (latest && is_stock(record)) record.attempt = latest->attempt + 1;
@@ -117,7 +132,8 @@ void Reconciler::journal_and_settle(Submission record, const WorkDone& done) {
   });
 }
 
-void Reconciler::insert_and_drive(Submission record, const std::optional<Submission>& follows, Orders orders, const WorkDone& done) {
+void Reconciler::insert_and_drive(Submission record, const std::optional<Submission>& follows, Orders orders,
+                                  const WorkDone& done) {
   record.owner = engine_.self.owner;
   if (options_.dry_run) return drive(std::move(record), std::move(orders), done, true);
   insert_row(engine_, {std::move(record), follows}, [=, this](Result<std::optional<Submission>> stored) {
@@ -135,21 +151,24 @@ void Reconciler::drive(Submission record, Orders orders, const WorkDone& done, b
   const State before = record.state;
   const std::int64_t revision = record.revision;
   engine_.runner.drive(std::move(record), std::move(orders), {}, [=, this](const Outcome& outcome) {
-    if (is_new || outcome.unsettled || outcome.record.revision != revision || outcome.withheld) options_.on_outcome(before, outcome);
+    if (is_new || outcome.unsettled || outcome.record.revision != revision || outcome.withheld)
+      options_.on_outcome(before, outcome);
     if (outcome.repaired) options_.on_repair(*outcome.repaired);
     done({outcome.unsettled.has_value(), outcome.revisit_after});
   });
 }
 
 void Reconciler::find_one(Query query, const WorkDone& done, std::function<void(std::optional<Submission>)> found) {
-  engine_.journal.find_first(std::move(query), [this, done, found = std::move(found)](Result<std::optional<Submission>> row) {
-    if (row) return found(std::move(*row));
-    options_.on_warning(row.error().message);
-    done({true});
-  });
+  engine_.journal.find_first(std::move(query),
+                             [this, done, found = std::move(found)](Result<std::optional<Submission>> row) {
+                               if (row) return found(std::move(*row));
+                               options_.on_warning(row.error().message);
+                               done({true});
+                             });
 }
 
-std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope, const std::function<bool(const Submission&)>& wanted) {
+std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope,
+                                          const std::function<bool(const Submission&)>& wanted) {
   constexpr int rows_per_page = 256;
   scope.unfinished = true;
   scope.with_plans = false;
@@ -165,10 +184,12 @@ std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope, const s
   }
 }
 
-std::vector<std::string> collections_in(const std::vector<std::string>& namespaces, const std::string& group, const std::string& plural) {
+std::vector<std::string> collections_in(const std::vector<std::string>& namespaces, const std::string& group,
+                                        const std::string& plural) {
   if (namespaces.empty()) return {group + "/" + plural};
   std::vector<std::string> paths;
-  for (const std::string& ns : std::set(namespaces.begin(), namespaces.end())) paths.push_back(fmt::format("{}/namespaces/{}/{}", group, ns, plural));
+  for (const std::string& ns : std::set(namespaces.begin(), namespaces.end()))
+    paths.push_back(fmt::format("{}/namespaces/{}/{}", group, ns, plural));
   return paths;
 }
 

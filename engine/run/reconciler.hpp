@@ -30,7 +30,9 @@ struct RecoveryOptions {
 // Brings one row, or one driver pod and its row, up to date. `recover` does that once for each; the daemon, for ever.
 class Reconciler {
  public:
-  Reconciler(Engine& engine, RecoveryOptions options);
+  // Cleanup can wait on finalizers, so `reconcile` leaves sweeps to the caller, which `sweep_elsewhere` tells. One that
+  // gives it must also pick up the rows that `reconcile` then leaves in `rolling_back`.
+  Reconciler(Engine& engine, RecoveryOptions options, std::function<void(std::int64_t row)> sweep_elsewhere = {});
 
   const RecoveryOptions& options() const { return options_; }
   RepairBudget& budget() { return *budget_; }
@@ -45,23 +47,28 @@ class Reconciler {
   void journal_and_settle(Submission record, const WorkDone& done);
 
  private:
+  Orders orders_for(const Sighting& sighting, bool is_retry) const;
   void reconcile_known(const Sighting& sighting, Submission row, bool is_retry, const WorkDone& done);
   void record_if_selected(const Sighting& sighting, const WorkDone& done);
   void record_foreign(const Sighting& sighting, const WorkDone& done);
-  void insert_and_drive(Submission record, const std::optional<Submission>& follows, Orders orders, const WorkDone& done);
+  void insert_and_drive(Submission record, const std::optional<Submission>& follows, Orders orders,
+                        const WorkDone& done);
   void drive(Submission record, Orders orders, const WorkDone& done, bool is_new = false);
   void find_one(Query query, const WorkDone& done, std::function<void(std::optional<Submission>)> found);
 
   Engine& engine_;
+  std::function<void(std::int64_t)> sweep_elsewhere_;
   RecoveryOptions options_;
   std::shared_ptr<const RepairPolicy> policy_;
   std::shared_ptr<RepairBudget> budget_;
 };
 
 // The numbers of the unfinished rows in `scope` that are wanted, read a page at a time. Call it on the worker.
-std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope, const std::function<bool(const Submission&)>& wanted);
+std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope,
+                                          const std::function<bool(const Submission&)>& wanted);
 
 // One list or watch for each of these, or for none the whole cluster's. `group` is "/api/v1" or "/apis/GROUP/VERSION".
-std::vector<std::string> collections_in(const std::vector<std::string>& namespaces, const std::string& group, const std::string& plural);
+std::vector<std::string> collections_in(const std::vector<std::string>& namespaces, const std::string& group,
+                                        const std::string& plural);
 
 }  // namespace relight

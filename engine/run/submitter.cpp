@@ -5,6 +5,11 @@
 #include <utility>
 
 namespace relight {
+namespace {
+
+Orders replacing() { return {.roll_back = "replaced by a repeat with other settings"}; }
+
+}  // namespace
 
 void Submitter::interrupt() {
   if (!writing_) finish(fail(Error::Kind::failed, "interrupted by " + engine_.runner.interruption().value_or("")));
@@ -35,7 +40,8 @@ void Submitter::judge(const Latest& latest) {
                          fmt::format("attempt {} cannot start while the driver in Pod {}/{} may still be running",
                                      verdict.attempt, request_.job.ns, *latest.unended_pod)));
     case Verdict::Kind::settle: return settle(*current, {});
-    case Verdict::Kind::replace: return settle(*current, {.roll_back = "replaced by a repeat with other settings"});
+    case Verdict::Kind::replace:
+      return prepare(current->attempt, [this, record = *current] { settle(record, replacing()); });
     case Verdict::Kind::attach:
       if (!verdict.message.empty() && request_.progress.on_warning) request_.progress.on_warning(verdict.message);
       if (!request_.wait) return finish(Submitted{{*current}});
@@ -48,19 +54,30 @@ void Submitter::judge(const Latest& latest) {
 
 void Submitter::adopt(const Latest& latest) {
   const Submission& found = *latest.found;
-  const bool same_settings = found.settings_digest == request_.job.settings_digest;
-  const auto insert_and_go_on = [this, same_settings, follows = latest.journaled](Submission record) {
-    insert(std::move(record), follows, [this, same_settings](const Submission& stored) {
-      // This process now owns the row, and admission would take it for a live rival.
-      if (is_unreleased(stored.state) && !same_settings)
-        return settle(stored, {.roll_back = "replaced by a repeat with other settings"});
+  const std::optional<Submission>& follows = latest.journaled;
+  if (!is_unreleased(found.state)) {
+    return insert(found, follows, [this](const Submission& stored) {
       fresh_row_ = stored.row;
       look_up();
     });
-  };
-  if (!is_unreleased(found.state) || !same_settings) return insert_and_go_on(found);
-  render(found.attempt, found.app_id,
-         [=](const NewStart& start, Plan plan) { insert_and_go_on(adopt_with_plan(found, start, std::move(plan))); });
+  }
+  if (found.settings_digest != request_.job.settings_digest) {
+    return prepare(found.attempt, [=, this] {
+      insert(found, follows, [this](const Submission& stored) { settle(stored, replacing()); });
+    });
+  }
+  render(found.attempt, found.app_id, [=, this](const NewStart& start, Plan plan) {
+    insert(adopt_with_plan(found, start, std::move(plan)), follows,
+           [this](const Submission& stored) { settle(stored, {}); });
+  });
+}
+
+// Settings that cannot be rendered must not cost the earlier start its pod.
+void Submitter::prepare(int attempt, std::function<void()> prepared) {
+  render(attempt, std::nullopt, [this, attempt, prepared = std::move(prepared)](const NewStart& /*start*/, Plan plan) {
+    prepared_[attempt] = std::move(plan);
+    prepared();
+  });
 }
 
 void Submitter::start(int attempt, const std::optional<Submission>& follows) {
@@ -91,16 +108,19 @@ void Submitter::settle(const Submission& record, Orders orders) {
 
 void Submitter::render(int attempt, std::optional<std::string> app_id,
                        std::function<void(const NewStart&, Plan)> rendered) {
-  request_.render(attempt, std::move(app_id), [this, attempt, rendered = std::move(rendered)](Result<Plan> plan) {
+  const auto on_plan = [this, attempt, rendered = std::move(rendered)](Result<Plan> plan) {
     if (!plan) return finish(tl::unexpected(plan.error()));
     if (done_)
       rendered({request_.job, request_.identity, request_.caller, attempt, engine_.clock.now().wall}, std::move(*plan));
-  });
+  };
+  if (!app_id && prepared_.contains(attempt)) return on_plan(std::move(prepared_.extract(attempt).mapped()));
+  request_.render(attempt, std::move(app_id), on_plan);
 }
 
 void Submitter::insert(Submission record, const std::optional<Submission>& follows,
                        std::function<void(Submission)> inserted) {
   Json details = record.settings_digest == request_.job.settings_digest ? request_.job.details : Json();
+  if (record.plan && !record.plan->uploads.empty()) details["uploads"] = record.plan->uploads;
   writing_ = true;
   insert_row(engine_, {std::move(record), follows, std::move(details), request_.caller.actor},
              [this, inserted = std::move(inserted)](Result<std::optional<Submission>> stored) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -21,7 +22,7 @@ struct SubmitRequest {
 
 struct Submitted {
   Outcome outcome;
-  bool is_repeat = true;  // an earlier request began this start
+  bool is_repeat = true;       // an earlier request began this start
   bool ended_earlier = false;  // the outcome is an earlier command's, and nothing ran
 };
 
@@ -40,6 +41,7 @@ class Submitter {
   void look_up();
   void judge(const Latest& latest);
   void adopt(const Latest& latest);
+  void prepare(int attempt, std::function<void()> prepared);
   void start(int attempt, const std::optional<Submission>& follows);
   void settle(const Submission& record, Orders orders);
   void render(int attempt, std::optional<std::string> app_id, std::function<void(const NewStart&, Plan)> rendered);
@@ -49,7 +51,8 @@ class Submitter {
 
   Engine& engine_;
   SubmitRequest request_;
-  Callback<Submitted> done_;  // empty once called
+  Callback<Submitted> done_;      // empty once called
+  std::map<int, Plan> prepared_;  // by attempt
   int rounds_ = 0;
   bool writing_ = false;
   std::int64_t fresh_row_ = 0;  // whose state has just been read off its pod

@@ -19,17 +19,22 @@ constexpr Millis uneventful_delay = 1s;
 
 Supervisor::Supervisor(Engine& engine, RecoveryOptions options)
     : engine_(engine),
-      reconciler_(engine, std::move(options)),
+      reconciler_(engine, std::move(options), [this](std::int64_t row) { rows_.add(std::to_string(row)); }),
       survey_(engine, reconciler_, reconciler_.options().namespaces),
-      pods_(engine.clock, {most_supervised_at_once, true, [this](const std::string& uid, bool is_retry, const WorkDone& done) { work_on_pod(uid, is_retry, done); }}),
-      rows_(engine.clock, {most_supervised_at_once, true, [this](const std::string& row, bool is_retry, const WorkDone& done) {
+      pods_(engine.clock, {most_supervised_at_once, true,
+                           [this](const std::string& uid, bool is_retry, const WorkDone& done) {
+                             work_on_pod(uid, is_retry, done);
+                           }}),
+      rows_(engine.clock, {most_supervised_at_once, true,
+                           [this](const std::string& row, bool is_retry, const WorkDone& done) {
                              reconciler_.settle_row(std::stoll(row), is_retry, done);
                            }}),
       chores_(engine.clock, {3, true, [this](const std::string& chore, bool /*is_retry*/, const WorkDone& done) {
                                if (chore == "vanished") return find_vanished(done);
                                chore == "sweep" ? sweep(done) : survey(done);
                              }}) {
-  for (const std::string& collection : collections_in(reconciler_.options().namespaces, "/api/v1", "pods")) streams_.push_back({collection});
+  for (const std::string& collection : collections_in(reconciler_.options().namespaces, "/api/v1", "pods"))
+    streams_.push_back({collection});
   engine_.is_surely_absent = [this](const std::string& id_label) { return is_surely_absent(id_label); };
 }
 
@@ -65,7 +70,8 @@ void Supervisor::watch_drivers(Stream& stream) {
     stream.troubled_at = engine_.clock.now().steady;
     warn(describe_failure("watch " + stream.collection, reply));
   };
-  stream.subscription = engine_.api.watch(stream.collection + "?labelSelector=spark-role%3Ddriver", std::move(handlers));
+  stream.subscription =
+      engine_.api.watch(stream.collection + "?labelSelector=spark-role%3Ddriver", std::move(handlers));
 }
 
 void Supervisor::on_pod(const Stream& stream, const Json& pod, bool deleted) {
@@ -81,7 +87,8 @@ void Supervisor::on_pod(const Stream& stream, const Json& pod, bool deleted) {
     pods_.add(entry->first, driver.sighting.is_eventful() ? 0ms : uneventful_delay);
   }
   // What it leaves behind is judged once the garbage collector has had its time, and deletions come in crowds.
-  if (deleted && is_stock(driver.sighting.shown)) chores_.add("survey", std::max<Millis>(reconciler_.options().repairs.grace, 10s));
+  if (deleted && is_stock(driver.sighting.shown))
+    chores_.add("survey", std::max<Millis>(reconciler_.options().repairs.grace, 10s));
 }
 
 void Supervisor::on_listed(Stream& stream) {
@@ -96,14 +103,15 @@ void Supervisor::on_listed(Stream& stream) {
 
 void Supervisor::work_on_pod(const std::string& uid, bool is_retry, const WorkDone& done) {
   const Sighting& sighting = drivers_.at(uid).sighting;
-  reconciler_.reconcile(sighting, false, is_retry, [this, uid, done, was_deleted = sighting.deleted](WorkResult result) {
-    done(result);
-    const auto driver = drivers_.find(uid);
-    if (!was_deleted || pods_.contains(uid) || driver == drivers_.end()) return;
-    const Submission& shown = driver->second.sighting.shown;
-    if (!is_stock(shown)) id_labels_.erase(id_labels_.find(shown.id_label));
-    drivers_.erase(driver);
-  });
+  reconciler_.reconcile(sighting, false, is_retry,
+                        [this, uid, done, was_deleted = sighting.deleted](WorkResult result) {
+                          done(result);
+                          const auto driver = drivers_.find(uid);
+                          if (!was_deleted || pods_.contains(uid) || driver == drivers_.end()) return;
+                          const Submission& shown = driver->second.sighting.shown;
+                          if (!is_stock(shown)) id_labels_.erase(id_labels_.find(shown.id_label));
+                          drivers_.erase(driver);
+                        });
 }
 
 bool Supervisor::is_synced() const {
@@ -113,25 +121,31 @@ bool Supervisor::is_synced() const {
 // A watch that resumes after trouble says nothing when it has caught up.
 bool Supervisor::is_surely_absent(const std::string& id_label) const {
   const Millis now = engine_.clock.now().steady;
-  const auto is_current = [now](const Stream& stream) { return stream.synced && (!stream.troubled_at || now - *stream.troubled_at > 30s); };
+  const auto is_current = [now](const Stream& stream) {
+    return stream.synced && (!stream.troubled_at || now - *stream.troubled_at > 30s);
+  };
   return std::all_of(streams_.begin(), streams_.end(), is_current) && !id_labels_.contains(id_label);
 }
 
 // A process that dies tells no one, so the unsettled rows and their owners' locks are polled.
 void Supervisor::scan_for_orphans() {
   const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces, .unsettled = true};
-  const auto is_unattended = [self = engine_.self.owner](const Submission& row) { return !row.owner_alive || row.owner == self; };
-  engine_.journal.read<std::vector<std::int64_t>>([=](Journal& journal) { return unfinished_rows(journal, scope, is_unattended); },
-                                                  [this](const Result<std::vector<std::int64_t>>& rows) {
-    if (!rows) warn(rows.error().message);
-    for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) {
-      if (!engine_.runner.is_driving(row) && !rows_.contains(std::to_string(row))) rows_.add(std::to_string(row));
-    }
-    if (!recovered_ && rows) rows_.when_idle([this] { recovered_ = true; });
-    // A backlog makes the scan itself costly, and there is no hurry to add to one.
-    const bool backlog = rows && rows->size() > 1000;
-    if (!stopped_) scan_ = engine_.clock.after(backlog ? 5s : 250ms, [this] { scan_for_orphans(); });
-  });
+  const auto is_unattended = [self = engine_.self.owner](const Submission& row) {
+    return !row.owner_alive || row.owner == self;
+  };
+  engine_.journal.read<std::vector<std::int64_t>>(
+      [=](Journal& journal) { return unfinished_rows(journal, scope, is_unattended); },
+      [this](const Result<std::vector<std::int64_t>>& rows) {
+        if (!rows) warn(rows.error().message);
+        for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) {
+          if (!engine_.runner.is_driving(row) && !rows_.contains(std::to_string(row))) rows_.add(std::to_string(row));
+        }
+        if (!recovered_ && rows) rows_.when_idle([this] { recovered_ = true; });
+        engine_.journal.truncate_log_soon();
+        // A backlog makes the scan itself costly, and there is no hurry to add to one.
+        const bool backlog = rows && rows->size() > 1000;
+        if (!stopped_) scan_ = engine_.clock.after(backlog ? 5s : 250ms, [this] { scan_for_orphans(); });
+      });
 }
 
 // Rows whose pods went while no one watched.
@@ -139,12 +153,15 @@ void Supervisor::find_vanished(const WorkDone& done) {
   auto present = std::make_shared<std::unordered_set<std::string>>();
   for (const auto& driver : drivers_) present->insert(driver.first);
   const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces};
-  const auto is_absent = [present](const Submission& row) { return !needs_owner(row) && !present->contains(row.pod_uid); };
-  engine_.journal.read<std::vector<std::int64_t>>([=](Journal& journal) { return unfinished_rows(journal, scope, is_absent); },
-                                                  [this, done](const Result<std::vector<std::int64_t>>& rows) {
-    for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) rows_.add(std::to_string(row));
-    done({!rows});
-  });
+  const auto is_absent = [present](const Submission& row) {
+    return !needs_owner(row) && !present->contains(row.pod_uid);
+  };
+  engine_.journal.read<std::vector<std::int64_t>>(
+      [=](Journal& journal) { return unfinished_rows(journal, scope, is_absent); },
+      [this, done](const Result<std::vector<std::int64_t>>& rows) {
+        for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) rows_.add(std::to_string(row));
+        done({!rows});
+      });
 }
 
 void Supervisor::sweep(const WorkDone& done) {
@@ -162,7 +179,8 @@ void Supervisor::survey(const WorkDone& done) {
       handlers.on_object = [this](const Json& group, bool deleted) {
         if (!deleted && !has_owner(group)) chores_.add("survey", reconciler_.options().repairs.grace + 1s);
       };
-      for (const std::string& collection : collections_in(reconciler_.options().namespaces, volcano_group, "podgroups")) {
+      for (const std::string& collection :
+           collections_in(reconciler_.options().namespaces, volcano_group, "podgroups")) {
         pod_group_watches_.push_back(engine_.api.watch(collection, handlers));
       }
     }

@@ -2,8 +2,6 @@
 
 #include <memory>
 
-
-
 namespace relight {
 namespace {
 
@@ -21,7 +19,7 @@ struct Waiter : std::enable_shared_from_this<Waiter> {
     const std::optional<Submission>& current = latest.current();
     if (!current)
       return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
-    if (current->row != 0) return follow(*current);
+    if (current->row != 0) return is_live(current->state) && !refreshed ? refresh(*current) : follow(*current);
     // Adopting it would let this journal's recovery roll back another journal's live submission.
     if (is_unreleased(current->state)) return look_again(*current);
     insert_row(engine, {*current, latest.journaled},
@@ -29,6 +27,12 @@ struct Waiter : std::enable_shared_from_this<Waiter> {
                  if (!stored) return self->done(tl::unexpected(stored.error()));
                  *stored ? self->follow(**stored) : self->look_up();
                });
+  }
+
+  // If its driver has ended unseen, another journal may have started the next attempt.
+  void refresh(const Submission& record) {
+    refreshed = true;
+    engine.runner.drive(record, {}, {}, [self = shared_from_this()](const Outcome& /*outcome*/) { self->look_up(); });
   }
 
   void look_again(const Submission& unreleased) {
@@ -50,6 +54,7 @@ struct Waiter : std::enable_shared_from_this<Waiter> {
   Identity identity;
   Progress progress;
   Callback<Outcome> done;
+  bool refreshed = false;
   int looks = 0;
   Subscription pause;
 };

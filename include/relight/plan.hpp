@@ -27,6 +27,7 @@ struct Plan {
   std::vector<Resource> owned;  // after the pod, in any order
   Resource latch;               // the driver's conf ConfigMap, without which the pod cannot start
   std::string driver_container;
+  std::vector<std::string> uploads;  // files that Spark has already uploaded: for the record, since none is removed
 };
 
 inline std::string core_collection(const std::string& ns, const std::string& plural) {

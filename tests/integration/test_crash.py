@@ -5,6 +5,7 @@ import json
 import time
 
 from tests.support.bench import DRIVER, Bench, BenchTest, app_id, gates, is_conf_create, is_gate_lift, is_pod_create
+from tests.support.plane import stop, wait_for
 
 ID = "spark.relight.id=nightly"
 NO_GATE = "spark.kubernetes.submission.useDriverSchedulingGate=false"
@@ -63,6 +64,14 @@ class Recovering(BenchTest):
         self.assertEqual({status["driver_pod_uid"], *(item["uid"] for item in status["objects"])}, stored)
         for file in bench.dir.glob("journal.db*"):
             self.assertNotIn(b"hunter2", file.read_bytes(), file)
+
+    def test_a_killed_waiters_plan_is_emptied_from_the_log(self):
+        bench = self.bench
+        child = bench.start("submit", *bench.arguments("spark.hadoop.fs.s3a.secret.key=hunter2", wait=True))
+        self.assertTrue(wait_for(lambda: "Waiting for" in bench.output(child), 30))
+        stop(child)
+        bench.recover()
+        self.assertNotIn(b"hunter2", b"".join(file.read_bytes() for file in bench.dir.glob("journal.db*")))
 
     def test_a_dry_run_says_what_it_would_do_and_writes_nothing(self):
         bench = self.bench

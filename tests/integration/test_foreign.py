@@ -176,6 +176,13 @@ class OtherJournals(ForeignTest):
                 bench.expect_empty()
                 bench.expect_state("rolled_back")
 
+    def test_one_that_vanishes_unseen_may_have_run(self):
+        self.leave_unreleased()
+        self.bench.recover()
+        self.bench.delete(self.bench.pod())
+        self.bench.recover()
+        self.bench.expect_state("lost")
+
     def test_its_own_journals_release_and_outcome_are_followed(self):
         bench = self.bench
         bench.interrupt(is_gate_lift, False, ID)

@@ -60,6 +60,8 @@ class Renderer(SparkTest):
         [uploaded] = bench.dir.glob("uploads/spark-upload-*/lookup.csv")
         self.assertEqual(uploaded.read_text(), "id\n1\n")
         self.assertIn(f"Spark uploaded {uploaded}", output)
+        status = json.loads(bench.ok("status", bench.history()[0]["id"], "-o", "json"))
+        self.assertEqual(status["job"]["uploads"], [str(uploaded)])
         settings = driver_settings(bench)
         self.assertEqual(settings["spark.files"], str(uploaded))
         self.assertEqual(settings["spark.master"], f"k8s://{bench.url}")

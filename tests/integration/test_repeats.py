@@ -37,6 +37,32 @@ class Repeats(BenchTest):
         self.assertEqual([row["state"] for row in rows], ["released", "rolled_back"])
         self.assertEqual(rows[0]["app_id"], app_id(bench.expect_complete()))
 
+    def test_settings_that_cannot_be_rendered_replace_nothing(self):
+        bench = self.bench
+        bench.interrupt(is_gate_lift, False, ID)
+        settings = ID, "spark.kubernetes.driver.label.revision=2", "spark.relight.confConfigMap=absent"
+        for journal in ("same-journal", "empty-journal"):
+            with self.subTest(journal), bench.journal(journal), bench.no_writes("a repeat with bad input"):
+                self.assertEqual(bench.run("submit", *bench.arguments(*settings))[0], 2)
+
+    def test_a_dying_driver_is_not_reported_as_deployed(self):
+        bench = self.bench
+        held = bench.template(metadata={"finalizers": ["example.com/hold"]})
+        bench.submit(ID, held)
+        bench.set_status(bench.pod(), "Running", {DRIVER: None})
+        bench.delete(bench.pod())
+        with bench.journal("empty-journal"):
+            self.assertEqual(bench.run("submit", *bench.arguments(ID, held))[0], 1)
+
+    def test_wait_follows_a_later_attempt_from_another_journal(self):
+        bench = self.bench
+        bench.submit(ID, RERUN, FIXED_NAME)
+        bench.set_status(bench.pod(), "Failed", {DRIVER: 1})
+        with bench.journal("empty-journal"):
+            bench.submit(ID, RERUN, FIXED_NAME)
+        bench.set_status(bench.pod(), "Succeeded", {DRIVER: 0})
+        self.assertIn("attempt 2", bench.ok("wait", "nightly"))
+
     def test_a_rerun_under_a_fixed_name_replaces_the_ended_pod(self):
         bench = self.bench
         bench.submit(ID, RERUN, FIXED_NAME)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.bench import DRIVER, Bench, BenchTest, app_id, names
+from tests.support.bench import DRIVER, Bench, BenchTest, app_id, is_conf_create, is_gate_lift, names
 from tests.support.plane import MERGE, free_port, wait_for
 from tests.support.proxy import refusal
 
@@ -40,6 +40,32 @@ class Refusals(BenchTest):
         self.assertNotIn("Grant", output)
         self.bench.expect_empty()
         self.bench.expect_state("rolled_back")
+
+    def test_without_its_blocker_a_rollback_spares_a_release_in_flight(self):
+        bench = self.bench
+        deliver = bench.interrupt(is_conf_create, False, NO_GATE)
+        with bench.faults(refusing("configmaps")):
+            code, output = bench.run("recover")
+        self.assertEqual(code, 3)
+        self.assertIn("cannot create the blocker", output)
+        deliver()
+        bench.recover()
+        bench.expect_complete()
+
+    def test_a_waiter_whose_release_beats_sigterm_does_not_claim_success(self):
+        bench, started = self.bench, []
+
+        def terminate_before_the_reply(request, forward):
+            reply = forward()
+            if is_gate_lift(request):
+                wait_for(lambda: started, 5)[0].terminate()
+                started[0].wait(30)
+            return reply
+
+        with bench.faults(terminate_before_the_reply):
+            started.append(bench.start("submit", *bench.arguments(wait=True)))
+            self.assertEqual(bench.finish(started[0])[0], 3)
+        bench.expect_complete()
 
     def test_a_users_claim_is_mounted_and_survives_a_rollback(self):
         bench = self.bench
@@ -90,6 +116,35 @@ class Cancels(BenchTest):
             self.assertIn("succeeded before the cancel", bench.ok("cancel", "nightly"))
         bench.expect_state("succeeded")
 
+    def test_a_success_stands_though_its_pod_is_terminating(self):
+        bench = self.bench
+        bench.submit(ID, bench.template(metadata={"finalizers": ["example.com/queue"]}))
+        bench.set_status(bench.pod(), "Succeeded", {DRIVER: 0})
+        bench.delete(bench.pod())
+        bench.ok("cancel", "nightly")
+        bench.expect_state("succeeded")
+
+    def test_a_stale_row_does_not_hide_a_later_attempt(self):
+        bench, rerun = self.bench, "spark.relight.rerun=failed"
+        bench.submit(ID, rerun)
+        first = bench.pod()
+        bench.set_status(first, "Failed", {DRIVER: 1})
+        with bench.journal("empty-journal"):
+            bench.submit(ID, rerun)
+        bench.ok("cancel", "nightly")
+        self.assertEqual(bench.pod()["metadata"]["uid"], first["metadata"]["uid"])
+        self.assertEqual([row["state"] for row in bench.history()], ["cancelled", "failed"])
+
+    def test_an_ended_row_does_not_hide_another_journals_driver(self):
+        bench = self.bench
+        bench.submit(ID)
+        bench.delete(bench.pod())
+        bench.recover()
+        with bench.journal("empty-journal"):
+            bench.submit(ID)
+        bench.ok("cancel", "nightly")
+        bench.expect_empty()
+
     def test_a_waiter_hears_of_the_cancel(self):
         bench = self.bench
         child = bench.start("submit", *bench.arguments(ID, wait=True))
@@ -100,8 +155,12 @@ class Cancels(BenchTest):
 
     def test_a_finalizer_is_named_and_left_alone(self):
         bench = self.bench
-        bench.submit(ID, bench.template(metadata={"finalizers": ["example.com/queue"]}))
-        code, output = bench.run("cancel", "nightly")
+        held = bench.template(metadata={"finalizers": ["example.com/queue"]})
+        waits = "spark.kubernetes.driver.secrets.absent=/etc/absent", "spark.relight.waitForMounts=10m"
+        owner = bench.start("submit", *bench.arguments(ID, held, *waits))
+        self.assertTrue(wait_for(lambda: any(r.path.endswith("/absent") for r in bench.proxy.requests), 30))
+        code, output = bench.finish(bench.start("cancel", "nightly"), 45)
+        self.assertEqual(bench.finish(owner, 15)[0], 3)
         self.assertEqual(code, 3)
         self.assertIn("held by the finalizer example.com/queue", output)
         metadata = bench.pod()["metadata"]
@@ -122,4 +181,4 @@ class Cancels(BenchTest):
         )
         bench.ok("submit", "--kill", f"{bench.namespace}:etl-*", "--master", f"k8s://{bench.url}")
         self.assertEqual(names([{**pod, "kind": "Pod"} for pod in self.plane.pods(bench.namespace)]), ["Pod/report"])
-        self.assertEqual([row["state"] for row in bench.history()], ["released", "cancelled", "cancelled"])
+        self.assertEqual([row["state"] for row in bench.history()], ["cancelled", "released", "cancelled", "cancelled"])

@@ -2,7 +2,7 @@
 
 import time
 
-from tests.support.bench import DRIVER, GATE, BenchTest, gates
+from tests.support.bench import DRIVER, GATE, BenchTest, gates, is_gate_lift
 from tests.support.plane import wait_for
 
 MOUNT = "spark.kubernetes.driver.secrets.db-login=/etc/db"
@@ -71,6 +71,16 @@ class Pending(BenchTest):
         self.assertIn("did not start within 1s: it is held by the scheduling gate example.com/queue", output)
         bench.expect_empty()
         bench.expect_state("failed")
+
+    def test_it_does_not_count_the_time_before_the_release(self):
+        bench, settings = self.bench, ("spark.relight.id=a", "spark.relight.startTimeout=5s")
+        bench.interrupt(is_gate_lift, False, *settings)
+        time.sleep(5)
+        bench.recover()
+        with bench.journal("empty-journal"):
+            bench.submit(*settings)
+            bench.recover()
+            bench.expect_state("released")
 
     def test_recovery_enforces_it_only_on_drivers_that_have_not_started(self):
         bench = self.bench

@@ -84,6 +84,41 @@ TEST(AtMostOnce, TheBlockerProvesNothingOnceThePodIsTerminating) {
   }
 }
 
+TEST(AtMostOnce, ALiftThatLandsOnADeletedPodDoesNotUndoItsRollback) {
+  Scenario run(submission_in(State::rolling_back));
+  run.feed();
+  Json pod = pod_with_gate(false);
+  pod["metadata"]["deletionTimestamp"] = "2026-01-01T12:00:00Z";
+  EXPECT_EQ(run.reply("GET pods/p", answer(200, pod)), Lines{});
+  run.after(1s);
+  EXPECT_EQ(run.reply("GET pods/p", answer(404)), (Lines{"commit rolled_back", "finished"}));
+}
+
+TEST(AllOrNothing, ALostJournalsPreResourceIsDeletedUnlessItsPodAppears) {
+  const Submission record = on_the_latch_route(accepted_submission({resource_named("Secret", "secrets", "pre")}));
+  Json left = stored(record.plan->pre_resources.front().body, "uid-pre");
+  left["metadata"]["labels"][label::app] = "app-0";
+  const auto meet_it = [&](Scenario& run, const Json& pods) {
+    run.reply("POST secrets", answer(409, {{"reason", "AlreadyExists"}}));
+    run.reply("GET secrets/pre", answer(200, left));
+    return run.reply("GET pods", answer(200, {{"items", pods}}));
+  };
+
+  Scenario raced(record, {.began_here = true});
+  raced.feed();
+  EXPECT_EQ(meet_it(raced, Json::array({pod_with_gate(true)})),
+            (Lines{"commit rolling_back", "commit rolled_back", "finished"}));
+  EXPECT_TRUE(raced.machine.lost_race);
+
+  Scenario alone(record, {.began_here = true});
+  alone.feed();
+  EXPECT_EQ(meet_it(alone, Json::array()), Lines{});
+  alone.after(5s);
+  EXPECT_EQ(meet_it(alone, Json::array()), (Lines{"commit accepted", "POST secrets"}));
+  EXPECT_EQ(meet_it(alone, Json::array()), (Lines{"DELETE secrets/pre"}));
+  EXPECT_EQ(alone.body_of("DELETE secrets/pre")["preconditions"], (Json{{"uid", "uid-pre"}, {"resourceVersion", "7"}}));
+}
+
 TEST(AllOrNothing, ARollbackWaitsForItsOwnCreateToLand) {
   Scenario run(on_the_latch_route(accepted_submission()), {.began_here = true});
   run.feed();
@@ -175,6 +210,16 @@ TEST(TrueOutcome, AWaiterReportsItThoughTheJournalHasFailed) {
   EXPECT_EQ(run.feed(event::PodSeen{&pod, true}), (Lines{"commit succeeded"}));
   EXPECT_EQ(run.feed(event::JournalFailed{"disk full"}), (Lines{"finished"}));
   EXPECT_FALSE(run.machine.gave_up);
+}
+
+TEST(TrueOutcome, AWaitersWatchCorrectsAnotherProcesssLost) {
+  Scenario run(submission_in(State::running), {.wait = true});
+  Submission lost = submission_in(State::lost);
+  ++lost.revision;
+  EXPECT_EQ(run.feed(event::RowChanged{lost}), Lines{});
+  Json pod = pod_with_gate(false);
+  pod["status"]["phase"] = "Succeeded";
+  EXPECT_EQ(run.feed(event::PodSeen{&pod, true}), (Lines{"commit succeeded", "finished"}));
 }
 
 TEST(TrueOutcome, APodLongPastItsDeletionDeadlineEndsTheWait) {

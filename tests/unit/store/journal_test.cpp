@@ -58,6 +58,7 @@ TEST_F(JournalTest, ARowAndItsPlanComeBackWhole) {
 
 TEST_F(JournalTest, OnlyItsUserCanReadIt) {
   commit(new_start());
+  open_journal(dir.write("state/touched.db", ""));
   for (const auto& file : std::filesystem::directory_iterator(path.parent_path())) {
     EXPECT_EQ(static_cast<int>(file.status().permissions()), 0600) << file.path();
   }
