@@ -159,6 +159,8 @@ Order read_order(const std::string& body) {
     throw Rejection(rejection.code, rejection.what(), id);
   } catch (const BadInput& error) {
     throw Rejection(code::invalid_arguments, error.what(), id);
+  } catch (const Json::exception& error) {  // one request's odd template must not end the daemon
+    throw Rejection(code::invalid_template, error.what(), id);
   }
 }
 
