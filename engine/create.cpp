@@ -4,17 +4,13 @@
 
 #include <vector>
 
-#include "engine/fence.hpp"
+#include "engine/namesake.hpp"
 #include "engine/objects.hpp"
 #include "engine/primitives.hpp"
 #include "engine/retry.hpp"
 
 namespace relight {
 namespace {
-
-std::string resource_title(const Resource& resource) {
-  return title_of(text_field(resource.body, {"kind"}), resource.body);
-}
 
 const Reply* review_on_pods(Step& step, const char* verb) {
   const Json attributes{{"namespace", step.record.ns}, {"resource", "pods"}, {"verb", verb}};
@@ -34,7 +30,7 @@ void remember_uid(Step& step, const Resource& resource, const Json& object) {
 bool accept_creation(Step& step, const Resource& resource, const Creation& creation) {
   switch (creation.kind) {
     case Creation::Kind::ours: remember_uid(step, resource, creation.object); return true;
-    case Creation::Kind::refused: step.fail_write("create " + resource_title(resource), creation.reply); return false;
+    case Creation::Kind::refused: step.fail_write("create " + title_of(resource), creation.reply); return false;
     case Creation::Kind::taken: break;
   }
   const bool terminating = is_terminating(creation.object);
@@ -42,68 +38,8 @@ bool accept_creation(Step& step, const Resource& resource, const Creation& creat
   const std::string cause =
       terminating ? "the previous " + why_still_there(text_field(resource.body, {"kind"}), creation.object)
                   : "another object has that name";
-  step.roll_back(fmt::format("cannot create {}: {}", resource_title(resource), cause));
+  step.roll_back(fmt::format("cannot create {}: {}", title_of(resource), cause));
   return false;
-}
-
-// The Kubeflow operator looks for "code=409" to tell that a driver already exists.
-void refuse_taken_pod_name(Step& step, const Json& theirs) {
-  const std::string id = annotation_of(theirs, annotation::id);
-  step.machine.refusal = Refusal{409, true};
-  step.machine.lost_race = label_of(theirs, label::id) == step.record.id_label && !is_terminating(theirs) &&
-                           attempt_of(theirs) >= step.record.attempt;
-  step.roll_back(fmt::format("cannot create {}: it already exists (code=409){}{}", title_of("Pod", theirs),
-                             id.empty() ? "" : ", as the driver of the submission " + id,
-                             is_terminating(theirs) ? "; " + why_still_there("Pod", theirs) : ""));
-}
-
-// A fixed pod name is freed from an earlier attempt that has ended, and from an unreleased driver that the same
-// controller asked for before it crashed and chose a new id.
-void displace_pod(Step& step, const Json& theirs) {
-  const Submission& record = step.record;
-  const std::string their_id = label_of(theirs, label::id);
-  const std::string controller = controller_uid_of(record.plan->pod.body);
-  if (is_terminating(theirs) || step.has_waited(conflict_patience)) return refuse_taken_pod_name(step, theirs);
-
-  const Reply* deleted = nullptr;
-  if (their_id == record.id_label && attempt_of(theirs) < record.attempt && view_driver(theirs).ending) {
-    if (step.note_once(fmt::format("deleting the pod of attempt {}, UID {}", attempt_of(theirs), uid_of(theirs))))
-      return;
-    deleted = delete_object(step, path_of_pod(theirs), theirs, Precondition::uid);
-  } else if (!their_id.empty() && their_id != record.id_label && !controller.empty() &&
-             controller_uid_of(theirs) == controller) {
-    const auto fence = fence_pod(step, theirs);
-    if (!fence) return;
-    if (*fence == Fence::released) return refuse_taken_pod_name(step, theirs);
-    if (step.note_once(fmt::format("deleting the unreleased pod of the submission {}, UID {}",
-                                   annotation_of(theirs, annotation::id), uid_of(theirs)))) {
-      return;
-    }
-    deleted = delete_fenced_pod(step, theirs, *fence);
-  } else {
-    return refuse_taken_pod_name(step, theirs);
-  }
-  if (deleted && check_deletion(step, title_of("Pod", theirs), *deleted)) step.calls.again_all();
-}
-
-// Another journal's start of this attempt has made it. Either that start goes on to its pod, or it has died.
-void displace_pre_resource(Step& step, const Resource& wanted, const Json& theirs) {
-  constexpr Millis time_to_create_a_pod = std::chrono::seconds(5);
-  const Json* pods = list_pods(step, fmt::format("{}%3D{}", label::app, label_of(theirs, label::app)));
-  if (!pods) return;
-  if (!pods->empty()) {
-    step.machine.lost_race = true;
-    return step.roll_back(
-        fmt::format("cannot create {}: another start of this attempt has it", resource_title(wanted)));
-  }
-  if (!has_owner(theirs) && step.has_waited(time_to_create_a_pod)) {
-    if (step.note_once(
-            fmt::format("deleting {}, UID {}, which an earlier start left", resource_title(wanted), uid_of(theirs))))
-      return;
-    const Reply* deleted = delete_object(step, wanted.path(), theirs, Precondition::uid_and_version);
-    if (!deleted || !check_deletion(step, resource_title(wanted), *deleted)) return;
-  }
-  step.calls.again_all();
 }
 
 }  // namespace
@@ -153,7 +89,7 @@ bool create_pod(Step& step) {
     step.machine.route = Route::latch;  // admission has given the pod a node, and such a pod cannot have a gate
     step.calls.again(pod.path());
   } else {
-    step.fail_write("create " + resource_title(pod), creation->reply);
+    step.fail_write("create " + title_of(pod), creation->reply);
     if (step.machine.refusal) step.machine.refusal->of_pod = true;
   }
   return false;
@@ -184,9 +120,9 @@ bool give_owner(Step& step, const Resource& pre_resource) {
   if (namespace_of(pre_resource.body).empty()) return true;  // a pod cannot own what is cluster-scoped
   const Submission& record = step.record;
   const std::string path = pre_resource.path();
-  const std::string action = "make the pod the owner of " + resource_title(pre_resource);
+  const std::string action = "make the pod the owner of " + title_of(pre_resource);
 
-  const auto found = read_object(step, path, resource_title(pre_resource));
+  const auto found = read_object(step, path, title_of(pre_resource));
   if (!found) return false;
   const Json object = *found ? **found : Json();
   const bool ours = label_of(object, label::app) == record.app_id;

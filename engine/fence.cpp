@@ -39,7 +39,7 @@ std::optional<Fence> fence_pod(Step& step, const Json& pod) {
   if (view_driver(pod).started) return Fence::released;
 
   const Resource blocker = blocker_for(pod);
-  const std::string title = title_of("ConfigMap", blocker.body);
+  const std::string title = title_of(blocker);
   const auto found = read_object(step, blocker.path(), title, "before blocker");
   if (!found) return std::nullopt;
   const Json* latch = *found && is_owned_by(**found, uid_of(pod)) ? *found : nullptr;

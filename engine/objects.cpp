@@ -6,8 +6,6 @@
 #include <charconv>
 #include <vector>
 
-#include "relight/plan.hpp"
-
 namespace relight {
 namespace {
 
@@ -43,6 +41,8 @@ std::string title_of(const std::string& kind, const Json& object) {
   return fmt::format("{} {}{}{}", kind, ns, ns.empty() ? "" : "/", object_name(object));
 }
 
+std::string title_of(const Resource& resource) { return title_of(text_field(resource.body, {"kind"}), resource.body); }
+
 std::string path_of_pod(const Json& pod) { return core_collection(namespace_of(pod), "pods") + "/" + object_name(pod); }
 
 std::string latch_path_of(const Json& pod) {
@@ -53,7 +53,9 @@ std::string pod_watch_path(const std::string& ns, const std::string& name) {
   return core_collection(ns, "pods") + "?fieldSelector=metadata.name%3D" + name;
 }
 
-Instant created_at(const Json& object) { return parse_timestamp(text_field(object, {"metadata", "creationTimestamp"})).value_or(Instant()); }
+Instant created_at(const Json& object) {
+  return parse_timestamp(text_field(object, {"metadata", "creationTimestamp"})).value_or(Instant());
+}
 
 bool is_exempt(const Json& object) { return annotation_of(object, annotation::repair) == "false"; }
 
@@ -91,7 +93,9 @@ std::string driver_container_of(const Json& pod) {
   if (std::string named = annotation_of(pod, annotation::driver_container); !named.empty()) return named;
   const Json& containers = field(pod, {"spec", "containers"});
   // A template may have renamed it, and a webhook may have added sidecars on either side.
-  auto driver = std::find_if(containers.begin(), containers.end(), [](const Json& container) { return text_field(container, {"name"}) == "spark-kubernetes-driver"; });
+  auto driver = std::find_if(containers.begin(), containers.end(), [](const Json& container) {
+    return text_field(container, {"name"}) == "spark-kubernetes-driver";
+  });
   if (driver == containers.end()) {
     driver = std::find_if(containers.begin(), containers.end(), [](const Json& container) {
       const Json& mounts = field(container, {"volumeMounts"});
@@ -104,7 +108,8 @@ std::string driver_container_of(const Json& pod) {
 std::string generated_conf_name(const Json& pod) {
   for (const Json& volume : field(pod, {"spec", "volumes"})) {
     std::string name = text_field(volume, {"configMap", "name"});
-    if (is_conf_volume(volume) && name.ends_with("-conf-map") && field(volume, {"configMap", "optional"}) != true) return name;
+    if (is_conf_volume(volume) && name.ends_with("-conf-map") && field(volume, {"configMap", "optional"}) != true)
+      return name;
   }
   return "";
 }

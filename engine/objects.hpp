@@ -3,6 +3,7 @@
 #include <string>
 
 #include "relight/json.hpp"
+#include "relight/plan.hpp"
 #include "relight/time.hpp"
 
 // What the engine reads off, and writes on, any Kubernetes object.
@@ -40,6 +41,7 @@ std::string annotation_of(const Json& object, const char* key);
 int attempt_of(const Json& object);
 // "Service etl/pi-driver-svc"
 std::string title_of(const std::string& kind, const Json& object);
+std::string title_of(const Resource& resource);
 std::string path_of_pod(const Json& pod);
 std::string latch_path_of(const Json& pod);
 std::string pod_watch_path(const std::string& ns, const std::string& name);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "adapters/base/identity.hpp"
 #include "adapters/base/log.hpp"
 #include "adapters/cli/output.hpp"
 #include "adapters/handoff/capture.hpp"
@@ -12,6 +13,12 @@ namespace relight::cli {
 
 Rendering::Rendering(Session& session, const spark::Application& application)
     : session_(session), application_(application), real_spark_(session.loop, session.client) {}
+
+Renderer Rendering::renderer_for(const Identity& identity) {
+  return [this, identity](int attempt, const std::optional<std::string>& app_id, const Callback<Plan>& done) {
+    read_conf_maps(0, {name_token(identity.ns, identity.id, attempt), app_id ? *app_id : random_app_id()}, done);
+  };
+}
 
 void Rendering::read_conf_maps(std::size_t next, const StartNames& names, const Callback<Plan>& done) {
   if (next == application_.conf_config_maps.size()) return build_plan(names, done);

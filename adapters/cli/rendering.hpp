@@ -5,6 +5,7 @@
 #include "adapters/cli/session.hpp"
 #include "adapters/handoff/spark_renderer.hpp"
 #include "adapters/spark/render.hpp"
+#include "engine/run/submitter.hpp"
 
 namespace relight::cli {
 
@@ -13,7 +14,8 @@ class Rendering {
  public:
   Rendering(Session& session, const spark::Application& application);
 
-  void render(const StartNames& names, const Callback<Plan>& done) { read_conf_maps(0, names, done); }
+  // Refers to this object.
+  Renderer renderer_for(const Identity& identity);
 
  private:
   void read_conf_maps(std::size_t next, const StartNames& names, const Callback<Plan>& done);

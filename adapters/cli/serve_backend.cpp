@@ -70,6 +70,8 @@ void ServeBackend::submit(api::Order order, Callback<api::Answer> done) {
   Task& task = *(tasks_[number] = std::make_unique<Task>(session_, std::move(order.application)));
   auto finish = [this, &task, number, done = std::move(done)](Result<Submitted> result) {
     task.removal = engine_.clock.after(Millis(0), [this, number] { tasks_.erase(number); });
+    // The engine reports a release that it could not journal, but a reply promises that the outcome is on disk.
+    if (const auto& failed = engine_.journal.failure()) return done(tl::unexpected(*failed));
     if (!result) return done(tl::unexpected(result.error()));
     done(answer_of(std::move(result->outcome), result->is_repeat));
   };
@@ -78,10 +80,7 @@ void ServeBackend::submit(api::Order order, Callback<api::Answer> done) {
   const std::string& id = order.id;
   SubmitRequest request{
       task.application.job, {ns, id, id_label(ns, id)}, {engine_.cluster, order.actor, "api", rest_resume_window}};
-  request.render = [&task, ns, id](int attempt, const std::optional<std::string>& app_id,
-                                   const Callback<Plan>& rendered) {
-    task.rendering.render({name_token(ns, id, attempt), app_id ? *app_id : random_app_id()}, rendered);
-  };
+  request.render = task.rendering.renderer_for(request.identity);
   request.progress.on_warning = [ns, id](const std::string& warning) {
     log::write(log::Level::warning, warning, {{"namespace", ns}, {"id", id}});
   };

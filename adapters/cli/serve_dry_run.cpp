@@ -51,7 +51,7 @@ struct DryRun : std::enable_shared_from_this<DryRun> {
 
   void refuse(const Resource& resource, const Reply& reply) {
     record.state = State::rolled_back;
-    record.reason = describe_failure("create " + title_of(text_field(resource.body, {"kind"}), resource.body), reply);
+    record.reason = describe_failure("create " + title_of(resource), reply);
     if (reply.delivery != Delivery::answered) return done(fail(Error::Kind::unsettled, record.reason));
     done(Submitted{{.record = record, .refusal = Refusal{reply.status, &resource == &record.plan->pod}}});
   }

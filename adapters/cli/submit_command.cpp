@@ -39,10 +39,6 @@ kube::Connection connect_as_asked(const spark::Arguments& arguments, const spark
                                   environment);
 }
 
-StartNames names_for(const Identity& identity, int attempt, const std::optional<std::string>& app_id = std::nullopt) {
-  return {name_token(identity.ns, identity.id, attempt), app_id ? *app_id : random_app_id()};
-}
-
 // The first attempt's objects, on the route that they would take with every permission.
 void print_plan(Session& session, const SubmitRequest& request, const spark::Application& application) {
   Plan rendered = session.await<Plan>([&](const Callback<Plan>& done) { request.render(1, std::nullopt, done); });
@@ -74,9 +70,7 @@ void submit_application(Session& session, const spark::Arguments& arguments, con
   if (arguments.verbose) log::info("Submitting " + harmless(to_text(job.details)));
 
   SubmitRequest request{job, identity, {session.cluster, actor_name(), "cli", default_resume_window}, application.wait};
-  request.render = [&](int attempt, const std::optional<std::string>& app_id, const Callback<Plan>& done) {
-    rendering.render(names_for(identity, attempt, app_id), done);
-  };
+  request.render = rendering.renderer_for(identity);
   if (arguments.dry_run) return print_plan(session, request, application);
   run_submission(session, journal_path(arguments.journal), std::move(request));
 }

@@ -10,13 +10,15 @@
 
 namespace relight {
 
+// Renders one start: with the application id of a pod that is being adopted, and otherwise with a new one.
+using Renderer = std::function<void(int attempt, std::optional<std::string> app_id, Callback<Plan>)>;
+
 struct SubmitRequest {
   Job job;
   Identity identity;  // with a random id, if the job has none
   Caller caller;
   bool wait = false;
-  // Renders one start: with the application id of a pod that is being adopted, and otherwise with a new one.
-  std::function<void(int attempt, std::optional<std::string> app_id, Callback<Plan>)> render;
+  Renderer render;
   Progress progress;
 };
 
