@@ -67,7 +67,7 @@ Reason main_resource(const Inputs& inputs, const Host& /*host*/) {
   return "--class is missing, so the jar is opened for its manifest";
 }
 
-Reason dependencies(const Inputs& inputs, const Host& /*host*/) {
+Reason dependencies(const Inputs& inputs, const Host& host) {
   constexpr auto lists =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"spark.jars", "--jars"},
                                                                     {"spark.files", "--files"},
@@ -80,6 +80,8 @@ Reason dependencies(const Inputs& inputs, const Host& /*host*/) {
     for (const std::string& uri : uris) {
       const std::string scheme = uri_scheme(uri);
       if (scheme == "file") return upload(inputs, fmt::format("the {} ({}) entry", option, key), uri);
+      // With no pattern to expand, the look-up only checks that the file exists, which the driver will do too.
+      if (!host.may_run_spark && uri.find_first_of("*?[{") == std::string::npos) continue;
       if (scheme != "local" && scheme != "http" && scheme != "https" && scheme != "ftp") {
         return fmt::format("{} ({}) has a {}: entry, which Hadoop looks up on the client", option, key, scheme);
       }

@@ -92,6 +92,10 @@ class Submit(ApiTest):
         self.assertEqual(sorted(status for status, _ in answers), [200] * 7 + [201], answers)
         self.assertEqual({reply["driver_pod_uid"] for _, reply in answers}, {self.bench.pod()["metadata"]["uid"]})
 
+    def test_remote_dependencies_need_no_spark_unless_they_are_globs(self):
+        self.assertEqual(self.daemon.submit("plain", "spark.jars=s3a://libs/geo.jar")[0], 201)
+        self.assertEqual(self.daemon.submit("glob", "spark.jars=s3a://libs/*.jar")[0], 400)
+
     def test_a_generated_id_can_be_repeated(self):
         status, reply = self.submit(None)
         self.assertEqual((status, reply["submission_id"][:2]), (201, "G-"))

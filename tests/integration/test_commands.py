@@ -56,6 +56,16 @@ class Commands(BenchTest):
         bench.recover("--dry-run")
         self.assertEqual(list(bench.dir.glob("journal.db*")), [])
 
+    def test_a_nearly_full_disk_takes_no_new_submission(self):
+        bench = self.bench
+        (small := bench.dir / "small").mkdir()
+        sandbox = "bwrap", "--dev-bind", "/", "/", "--size", str(16 << 20), "--tmpfs", small
+        words = "submit", "--journal", small / "journal.db", *bench.arguments()
+        with bench.no_writes("a submission with no room"):
+            result = subprocess.run([*sandbox, bench.binary, *words], env=bench.env, capture_output=True, text=True)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("nearly full", result.stderr)
+
     def test_an_id_stays_text(self):
         bench = self.bench
         identity = "o'brien\"; DROP TABLE starts; --\x1b[31m é/%s?{}"
