@@ -94,7 +94,7 @@ void add_mounts(const Json& source, const std::string& volume, const std::string
   const auto add = [&](const char* type, const char* name_key, const char* kind, const char* plural) {
     const std::string name = text_field(source, {type, name_key});
     if (name.empty() || field(source, {type, "optional"}) == true) return;
-    mounts.push_back({kind, name, core_collection(ns, plural) + "/" + name, volume});
+    mounts.push_back({kind, name, core_collection(ns, plural) + "/" + name_for_url(name), volume});
   };
   add("configMap", "name", "ConfigMap", "configmaps");
   add("secret", "secretName", "Secret", "secrets");
@@ -130,7 +130,8 @@ DriverView view_driver(const Json& pod) { return view_driver(pod, driver_contain
 
 std::vector<Mount> mounts_of(const Json& pod) {
   std::vector<Mount> mounts;
-  for (const Json& volume : field(pod, {"spec", "volumes"})) add_mounts(volume, text_field(volume, {"name"}), namespace_of(pod), mounts);
+  for (const Json& volume : field(pod, {"spec", "volumes"}))
+    add_mounts(volume, text_field(volume, {"name"}), namespace_of(pod), mounts);
   return mounts;
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 // It cannot be mounted, because the pod's volume lists the keys that it needs.
 Resource blocker_for(const Json& pod) {
-  Json metadata{{"name", annotation_of(pod, annotation::latch)},
+  Json metadata{{"name", latch_name_of(pod)},
                 {"namespace", namespace_of(pod)},
                 {"ownerReferences", owned_by_pod(object_name(pod), uid_of(pod))}};
   for (const char* key : {label::id, label::attempt, label::app}) metadata["labels"][key] = label_of(pod, key);

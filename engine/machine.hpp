@@ -61,6 +61,7 @@ struct Orders {
 struct Refusal {
   int status = 0;
   bool of_pod = false;
+  bool overloaded = false;  // whatever the status: a quota that is contended for answers 409 too
 };
 
 // How the gate will be lifted, or that none is used.

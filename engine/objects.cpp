@@ -45,8 +45,16 @@ std::string title_of(const Resource& resource) { return title_of(text_field(reso
 
 std::string path_of_pod(const Json& pod) { return core_collection(namespace_of(pod), "pods") + "/" + object_name(pod); }
 
+std::string name_for_url(const std::string& name) {
+  const bool is_valid = !name.empty() && name.front() != '.' &&
+                        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == name.npos;
+  return is_valid ? name : "invalid_name";
+}
+
+std::string latch_name_of(const Json& pod) { return name_for_url(annotation_of(pod, annotation::latch)); }
+
 std::string latch_path_of(const Json& pod) {
-  return core_collection(namespace_of(pod), "configmaps") + "/" + annotation_of(pod, annotation::latch);
+  return core_collection(namespace_of(pod), "configmaps") + "/" + latch_name_of(pod);
 }
 
 std::string pod_watch_path(const std::string& ns, const std::string& name) {
@@ -107,9 +115,9 @@ std::string driver_container_of(const Json& pod) {
 
 std::string generated_conf_name(const Json& pod) {
   for (const Json& volume : field(pod, {"spec", "volumes"})) {
-    std::string name = text_field(volume, {"configMap", "name"});
+    const std::string name = text_field(volume, {"configMap", "name"});
     if (is_conf_volume(volume) && name.ends_with("-conf-map") && field(volume, {"configMap", "optional"}) != true)
-      return name;
+      return name_for_url(name);
   }
   return "";
 }

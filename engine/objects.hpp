@@ -43,6 +43,10 @@ int attempt_of(const Json& object);
 std::string title_of(const std::string& kind, const Json& object);
 std::string title_of(const Resource& resource);
 std::string path_of_pod(const Json& pod);
+// A name that a pod's author chose and no one has validated. One that no object can have is replaced by another such,
+// so that it cannot reshape the URL that it goes into.
+std::string name_for_url(const std::string& name);
+std::string latch_name_of(const Json& pod);
 std::string latch_path_of(const Json& pod);
 std::string pod_watch_path(const std::string& ns, const std::string& name);
 

@@ -10,7 +10,8 @@
 namespace relight {
 
 // Null if it does not exist. `title` is for the message if it cannot be read.
-std::optional<const Json*> read_object(Step& step, const std::string& path, const std::string& title, std::string_view label = "");
+std::optional<const Json*> read_object(Step& step, const std::string& path, const std::string& title,
+                                       std::string_view label = "");
 // The items, or null while it waits. The selector is escaped.
 const Json* list_objects(Step& step, const std::string& collection, const std::string& selector);
 const Json* list_pods(Step& step, const std::string& selector);

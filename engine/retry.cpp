@@ -27,6 +27,10 @@ bool is_in_doubt(const Reply& reply) {
   return reply.delivery == Delivery::unknown || (reply.delivery == Delivery::answered && reply.status >= 500);
 }
 
+bool is_overload(const Reply& reply) {
+  return is_passing("POST", reply) && !(reply.delivery == Delivery::answered && reply.status >= 500);
+}
+
 bool was_sent(const Reply& reply) {
   return reply.delivery == Delivery::answered || reply.delivery == Delivery::unknown;
 }
@@ -37,6 +41,10 @@ std::optional<Millis> retry_pause(const std::string& method, const Reply& reply,
       reply.retry_after.value_or(Millis(0)) + backoff(tries.failures, longest_retry_pause, tries.entropy);
   if (tries.elapsed + pause > retry_budget) return std::nullopt;
   return pause;
+}
+
+tl::unexpected<Error> read_failure(const std::string& action, const Reply& reply) {
+  return tl::unexpected(Error{Error::Kind::failed, describe_failure(action, reply), is_overload(reply)});
 }
 
 std::string describe_failure(const std::string& action, const Reply& reply) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "relight/cluster.hpp"
+#include "relight/error.hpp"
 
 namespace relight {
 
@@ -15,6 +16,9 @@ bool is_refusal(const Reply& reply);
 // A write with this reply may have been applied, or may be later.
 bool is_in_doubt(const Reply& reply);
 bool was_sent(const Reply& reply);
+
+// Asking again later may work: the server was busy or out of reach.
+bool is_overload(const Reply& reply);
 
 struct Tries {
   int failures = 0;
@@ -27,5 +31,6 @@ std::optional<Millis> retry_pause(const std::string& method, const Reply& reply,
 
 // "cannot create Service etl/pi-svc: the server's own words (HTTP 403)"
 std::string describe_failure(const std::string& action, const Reply& reply);
+tl::unexpected<Error> read_failure(const std::string& action, const Reply& reply);
 
 }  // namespace relight

@@ -111,8 +111,7 @@ Submission submission_shown_by(const Json& pod, bool released, const std::string
       .state = State::created,
       .reason = "found in the cluster",
       .pod_uid = uid_of(pod),
-      .objects = {{"ConfigMap", core_collection(namespace_of(pod), "configmaps"),
-                   annotation_of(pod, annotation::latch)}},
+      .objects = {{"ConfigMap", core_collection(namespace_of(pod), "configmaps"), latch_name_of(pod)}},
   };
   if (!released) return record;
 

@@ -39,7 +39,7 @@ void Step::roll_back(const std::string& cause) {
 }
 
 void Step::fail_write(const std::string& action, const Reply& reply) {
-  if (!has_moved() && reply.delivery == Delivery::answered) machine.refusal = Refusal{reply.status};
+  if (!has_moved()) machine.refusal = Refusal{reply.status, false, is_overload(reply)};
   fail(describe_failure(action, reply), is_refusal(reply));
 }
 

@@ -47,13 +47,16 @@ Census Audit::census(const std::string& cluster) {
   Census census;
   if (!database_) return census;
   naming_journal("read", path_, [&] {
-    SQLite::Statement& counts = database_->statement("SELECT state, count(*) FROM starts WHERE ended_at IS NULL AND cluster = ? GROUP BY state");
+    SQLite::Statement& counts = database_->statement(
+        "SELECT state, count(*) FROM starts WHERE ended_at IS NULL AND cluster = ? GROUP BY state");
     counts.bind(1, cluster);
     while (counts.executeStep()) census.unfinished[state_named(counts.getColumn(0).getString())] = counts.getColumn(1);
     // One that was released has been unsettled only since it began to roll back.
-    SQLite::Statement& oldest = database_->statement(fmt::format(
-        "SELECT min(coalesce((SELECT min(at) FROM history WHERE start = number AND state = 'rolling_back' AND released_at IS NOT NULL), accepted_at)) "
-        "FROM starts {} AND cluster = ?", unsettled_rows));
+    SQLite::Statement& oldest =
+        database_->statement(fmt::format("SELECT min(coalesce((SELECT min(at) FROM history WHERE start = number AND "
+                                         "state = 'rolling_back' AND released_at IS NOT NULL), accepted_at)) "
+                                         "FROM starts {} AND cluster = ?",
+                                         unsettled_rows));
     oldest.bind(1, cluster);
     while (oldest.executeStep()) {
       if (!oldest.isColumnNull(0)) census.oldest_unsettled = Instant(Millis(oldest.getColumn(0).getInt64()));

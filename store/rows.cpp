@@ -112,8 +112,7 @@ std::string columns_clause(Columns columns, const char* joint) {
   const Submission any;
   if (columns == Columns::all) visit_fixed_columns(any, add_name);
   visit_changing_columns(any, add_name);
-  return fmt::format("({}) {} ({})", fmt::join(names, ", "), joint,
-                     fmt::join(std::string(names.size(), '?'), ", "));
+  return fmt::format("({}) {} ({})", fmt::join(names, ", "), joint, fmt::join(std::string(names.size(), '?'), ", "));
 }
 
 }  // namespace
@@ -130,7 +129,9 @@ std::vector<Submission> select_starts(Database& database, const Query& query) {
     if (query.app_id) visit("app_id = ?", *query.app_id);
     if (query.before_row) visit("number < ?", *query.before_row);
   };
-  std::string text = "SELECT * FROM starts " + (query.unsettled ? std::string(unsettled_rows) : query.unfinished ? "WHERE ended_at IS NULL" : "WHERE TRUE");
+  std::string text = "SELECT * FROM starts " + (query.unsettled    ? std::string(unsettled_rows)
+                                                : query.unfinished ? "WHERE ended_at IS NULL"
+                                                                   : "WHERE TRUE");
   visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
 
   // The plus keeps SQLite from reading the whole table in order to save a sort.
@@ -152,7 +153,9 @@ std::int64_t insert_start(Database& database, const Submission& submission) {
 }
 
 bool update_start(Database& database, const Submission& submission, Columns columns) {
-  const auto text_for = [](Columns which) { return "UPDATE starts SET " + columns_clause(which, "=") + " WHERE number = ? AND revision = ?"; };
+  const auto text_for = [](Columns which) {
+    return "UPDATE starts SET " + columns_clause(which, "=") + " WHERE number = ? AND revision = ?";
+  };
   static const std::string all = text_for(Columns::all);
   static const std::string changing = text_for(Columns::changing);
   Binder binder{database.statement(columns == Columns::all ? all : changing)};

@@ -103,6 +103,8 @@ void add_template(const Json& body, const std::string& role, spark::Arguments& a
   if (pod.is_null()) return;
   if (!pod.is_object()) throw Rejection(code::bad_request, name + " must be an object");
   if (field(pod, {"spec"}).is_null()) pod["spec"] = Json::object();
+  // As Go writes a template that has only metadata.
+  if (pod["spec"].is_object() && field(pod, {"spec", "containers"}).is_null()) pod["spec"].erase("containers");
   const std::string path = "/" + name;
   try {
     pod = spark::parse_pod_template(files[path] = to_text(pod), name, {});
@@ -131,11 +133,22 @@ spark::Host sealed_host(const InlineFiles& files) {
           .may_run_spark = false};
 }
 
-Order order_of(const Json& body, const std::string& id) {
-  spark::Arguments arguments = arguments_of(body);
+spark::Application resolve_with_templates(const Json& body, const spark::Arguments& bare) {
+  spark::Arguments arguments = bare;
   InlineFiles files;
   for (const char* role : {"driver", "executor"}) add_template(body, role, arguments, files);
-  Order order{.application = spark::resolve(arguments, sealed_host(files)), .dry_run = arguments.dry_run};
+  try {
+    return spark::resolve(arguments, sealed_host(files));
+  } catch (const BadInput& error) {
+    // The templates are to blame only if the arguments pass without them.
+    spark::resolve(bare, sealed_host({}));
+    throw Rejection(code::invalid_template, error.what());
+  }
+}
+
+Order order_of(const Json& body, const std::string& id) {
+  const spark::Arguments arguments = arguments_of(body);
+  Order order{.application = resolve_with_templates(body, arguments), .dry_run = arguments.dry_run};
   if (!order.application.on_kubernetes)
     throw BadInput("the daemon takes only cluster mode on Kubernetes: give --master k8s://URL --deploy-mode cluster");
   std::optional<std::string>& own_id = order.application.job.id;

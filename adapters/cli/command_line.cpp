@@ -21,8 +21,8 @@ class CommandLine {
         "3 not settled yet. `relight COMMAND --help` shows an example.");
     app_.add_subcommand("submit", "Submit an application; takes spark-submit's arguments");
 
-    CLI::App& recovering = add("recover", "Settle interrupted submissions, and judge what stock Spark left behind", recover,
-                               "relight recover -n etl --resume-window 5m");
+    CLI::App& recovering = add("recover", "Settle interrupted submissions, and judge what stock Spark left behind",
+                               recover, "relight recover -n etl --resume-window 5m");
     add_recovery_options(recovering);
     recovering.add_flag("--dry-run", options_.dry_run, "Print each action with its reason, and write nothing");
     add_output(recovering);
@@ -94,9 +94,12 @@ class CommandLine {
     add_duration("--resume-window", options_.resume_window, "Roll back what was accepted longer ago (10m)");
     add_duration("--grace", options_.grace, "Judge no foreign driver that is younger (2m)");
     command.add_option("--repair", options_.repair, "Act on these verdicts, instead of only reporting them")
-        ->delimiter(',')->allow_extra_args(false)->check(CLI::IsMember({"gates", "orphans"}));
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember({"gates", "orphans"}));
     command.add_option("--selector", options_.selector, "Record and judge only the foreign drivers with these labels");
-    command.add_option("--max-repairs", options_.max_repairs, "At most this many an hour (100)")->check(CLI::NonNegativeNumber.description(""));
+    command.add_option("--max-repairs", options_.max_repairs, "At most this many an hour (100)")
+        ->check(CLI::NonNegativeNumber.description(""));
     add_duration("--delete-ended-after", options_.delete_ended_after, "Delete drivers this long after they end");
   }
 

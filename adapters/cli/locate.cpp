@@ -23,11 +23,7 @@ std::optional<PodName> as_pod_name(const std::string& target) {
   const std::size_t colon = target.find(':');
   if (colon == std::string::npos) return std::nullopt;
   PodName pod{target.substr(0, colon), target.substr(colon + 1)};
-  const auto is_name = [](const std::string& text) {
-    return !text.empty() && text.front() != '.' &&
-           text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == text.npos;
-  };
-  return is_name(pod.ns) && is_name(pod.name) ? std::optional(pod) : std::nullopt;
+  return name_for_url(pod.ns) == pod.ns && name_for_url(pod.name) == pod.name ? std::optional(pod) : std::nullopt;
 }
 
 void require_one_namespace(const std::vector<Submission>& found, const std::string& id) {

@@ -94,8 +94,9 @@ void wait_until_started(Session& session, const Submission& record) {
 }
 
 Reply stream_log(Session& session, const Submission& record, bool follow, LogPrinter& printer) {
-  const std::string path = fmt::format("{}/log?container={}&timestamps=true{}{}", record.pod_path(),
-                                       record.driver_container, follow ? "&follow=true" : "", printer.resume());
+  const std::string path =
+      fmt::format("{}/log?container={}&timestamps=true{}{}", record.pod_path(), name_for_url(record.driver_container),
+                  follow ? "&follow=true" : "", printer.resume());
   Subscription stream;
   return session.await<Reply>([&](const Callback<Reply>& done) {
     stream = session.client.stream(

@@ -6,10 +6,9 @@
 #include "adapters/base/log.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/cli/commands.hpp"
-#include "relight/record_json.hpp"
 #include "adapters/cli/recovery_options.hpp"
 #include "engine/run/recovery.hpp"
-
+#include "relight/record_json.hpp"
 
 namespace relight::cli {
 namespace {
@@ -49,7 +48,8 @@ void recover(const Options& options) {
   RecoveryOptions recovering = recovery_options(options);
   recovering.on_outcome = [&](State before, const Outcome& outcome) {
     updated += outcome.unsettled ? 0 : 1;
-    as_json ? entries.push_back(recovered_json(before, outcome)) : fmt::print("{}\n", printable(describe_recovery(before, outcome)));
+    as_json ? entries.push_back(recovered_json(before, outcome))
+            : fmt::print("{}\n", printable(describe_recovery(before, outcome)));
   };
 
   Session session(connection_for(options));
@@ -61,8 +61,9 @@ void recover(const Options& options) {
   if (options.dry_run && !std::filesystem::exists(path)) scratch.emplace();
   Writer writer(session, scratch ? scratch->path() : path);
   std::optional<Recovery> recovery;
-  const auto report = session.await<RecoveryReport>(
-      [&](const Callback<RecoveryReport>& done) { recovery.emplace(writer.engine(), recovering, judged, done).begin(); });
+  const auto report = session.await<RecoveryReport>([&](const Callback<RecoveryReport>& done) {
+    recovery.emplace(writer.engine(), recovering, judged, done).begin();
+  });
 
   if (as_json) fmt::print("{}\n", to_text(entries, 2));
   std::fflush(stdout);

@@ -23,7 +23,8 @@ RecoveryOptions recovery_options(const Options& options) {
   policy.selector = kube::escape(std::string(trim(options.selector)));
   policy.most_per_hour = options.max_repairs.value_or(policy.most_per_hour);
   if (options.grace) policy.grace = parse_duration(*options.grace, "--grace");
-  if (options.delete_ended_after) policy.delete_ended_after = parse_duration(*options.delete_ended_after, "--delete-ended-after");
+  if (options.delete_ended_after)
+    policy.delete_ended_after = parse_duration(*options.delete_ended_after, "--delete-ended-after");
   return recovering;
 }
 
@@ -38,9 +39,10 @@ std::string describe_recovery(State before, const Outcome& outcome) {
   const Submission& record = outcome.record;
   // A row that has ended keeps its reason, whatever is swept or deleted after it.
   const bool after_the_end = is_final(before) && !outcome.last_entry.empty();
-  std::string line = fmt::format("{}/{}: {}{}: {}", record.ns, is_stock(record) && !record.pod_name.empty() ? record.pod_name : record.id,
-                                 before == record.state ? "" : fmt::format("{} -> ", name_of(before)), name_of(record.state),
-                                 after_the_end || (outcome.withheld && !outcome.last_entry.empty()) ? outcome.last_entry : record.reason);
+  std::string line = fmt::format(
+      "{}/{}: {}{}: {}", record.ns, is_stock(record) && !record.pod_name.empty() ? record.pod_name : record.id,
+      before == record.state ? "" : fmt::format("{} -> ", name_of(before)), name_of(record.state),
+      after_the_end || (outcome.withheld && !outcome.last_entry.empty()) ? outcome.last_entry : record.reason);
   if (outcome.withheld) line += "; would send " + *outcome.withheld;
   if (outcome.unsettled) line += "; not settled: " + *outcome.unsettled;
   return line;

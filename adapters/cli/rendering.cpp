@@ -32,7 +32,7 @@ void Rendering::read_conf_maps(std::size_t next, const StartNames& names, const 
         for (const auto& file : field(reply.body, {part}).items()) keys.push_back(file.key());
       }
     } else if (!reply.is(404)) {
-      return done(fail(Error::Kind::failed, describe_failure("read " + title, reply)));
+      return done(read_failure("read " + title, reply));
     } else if (application_.job.wait_for_mounts == Millis(0)) {
       return done(
           fail(Error::Kind::bad_input, title + " does not exist; create it, or set spark.relight.waitForMounts"));

@@ -19,11 +19,12 @@ namespace {
 constexpr Millis rest_resume_window = std::chrono::seconds(30);
 
 api::Answer answer_of(Outcome outcome, bool is_repeat) {
+  const Refusal refusal = outcome.refusal.value_or(Refusal());
   return {.record = std::move(outcome.record),
           .unsettled = std::move(outcome.unsettled),
           .is_repeat = is_repeat,
-          .refused_with = outcome.refusal ? outcome.refusal->status : 0,
-          .pod_refused = outcome.refusal && outcome.refusal->of_pod};
+          .refused_with = refusal.overloaded ? 429 : refusal.status,
+          .pod_refused = refusal.of_pod};
 }
 
 RecoveryOptions with_reports(RecoveryOptions options, api::Metrics& metrics) {

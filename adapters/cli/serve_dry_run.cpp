@@ -53,7 +53,8 @@ struct DryRun : std::enable_shared_from_this<DryRun> {
     record.state = State::rolled_back;
     record.reason = describe_failure("create " + title_of(resource), reply);
     if (reply.delivery != Delivery::answered) return done(fail(Error::Kind::unsettled, record.reason));
-    done(Submitted{{.record = record, .refusal = Refusal{reply.status, &resource == &record.plan->pod}}});
+    done(Submitted{
+        {.record = record, .refusal = Refusal{reply.status, &resource == &record.plan->pod, is_overload(reply)}}});
   }
 
   Engine& engine;

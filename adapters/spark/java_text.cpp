@@ -9,10 +9,16 @@
 #include <limits>
 
 #include "adapters/base/text.hpp"
+#include "relight/error.hpp"
 
 namespace relight::spark {
 
 std::vector<std::string> split(std::string_view text, char separator) {
+  constexpr int max_list_entries = 10'000;
+  if (separator == ',' && std::count(text.begin(), text.end(), ',') >= max_list_entries) {
+    throw BadInput(fmt::format("the list that starts with \"{}\" is over the limit of {} entries",
+                               text.substr(0, text.find(',')), max_list_entries));
+  }
   if (text.empty()) return {""};
   std::vector<std::string> pieces;
   for (std::size_t start = 0; start < text.size();) {

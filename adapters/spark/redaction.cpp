@@ -9,6 +9,7 @@ namespace {
 
 constexpr const char* redaction_mark = "*********(redacted)";
 constexpr std::size_t max_pattern_bytes = 1024;
+constexpr std::size_t max_matched_bytes = 4096;  // anything longer is hidden unread
 
 bool has_url_password(std::string_view text) {
   for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://")) {
@@ -29,11 +30,14 @@ std::optional<std::string> as_posix_pattern(const std::string& java) {
   bool in_brackets = false;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     if (pattern[at] == '[' || pattern[at] == ']') in_brackets = pattern[at] == '[';
+    // The C library copies whatever a + repeats, so nested ones grow exponentially.
+    if (!in_brackets && pattern[at] == '+' && at > 0 && std::string_view("+*?)").find(pattern[at - 1]) != pattern.npos)
+      return std::nullopt;
     if (pattern[at] != '\\') continue;
     const bool same_meaning = std::string_view(".*+?|()[]^$\\wWsSbB").find(pattern[++at]) != pattern.npos;
     if (in_brackets || !same_meaning) return std::nullopt;
   }
-  return pattern;
+  return "^.*(" + pattern + ")";  // one pass, and not one from every offset
 }
 
 }  // namespace
@@ -58,7 +62,8 @@ bool Redactor::matches(std::string_view text) const {
   }
   std::replace(lower.begin(), lower.end(), '\0', ' ');
   return hide_all_ || has_url_password(lower) ||
-         (own_pattern_ && regexec(&*own_pattern_, lower.c_str(), 0, nullptr, 0) == 0);
+         (own_pattern_ &&
+          (lower.size() > max_matched_bytes || regexec(&*own_pattern_, lower.c_str(), 0, nullptr, 0) == 0));
 }
 
 std::string Redactor::value(std::string_view name, std::string_view value) const {

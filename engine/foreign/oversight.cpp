@@ -14,7 +14,7 @@ namespace {
 // A fresh copy, or null if it is gone or outside the selector, which the server is left to evaluate.
 std::optional<const Json*> read_selected_pod(Step& step) {
   const std::string& selector = step.machine.orders.repairs->selector;
-  if (selector.empty()) return read_own_pod(step, "to judge");
+  if (selector.empty() || !is_foreign(step.record)) return read_own_pod(step, "to judge");
   const Json* pods = list_pods(step, selector + "&fieldSelector=metadata.name%3D" + step.record.pod_name);
   if (!pods) return std::nullopt;
   return !pods->empty() && uid_of(pods->front()) == step.record.pod_uid ? &pods->front() : nullptr;

@@ -26,15 +26,20 @@ std::string property_in(const std::string& properties, const std::string& key) {
 bool is_generated(const Mount& mount, const std::string& properties) {
   if (mount.kind == "PersistentVolumeClaim") {
     const std::string options = "spark.kubernetes.driver.volumes.persistentVolumeClaim." + mount.volume + ".options.";
-    return !property_in(properties, options + "storageClass").empty() && !property_in(properties, options + "sizeLimit").empty();
+    return !property_in(properties, options + "storageClass").empty() &&
+           !property_in(properties, options + "sizeLimit").empty();
   }
   constexpr std::array endings{"-podspec-conf-map", "-kubernetes-credentials", "-hadoop-config",
                                "-krb5-file",        "-kerberos-keytab",        "-delegation-tokens"};
   // A user's own object may end alike, but then a setting names it.
-  const auto is_named_by = [&](const char* key) { return property_in(properties, std::string("spark.kubernetes.") + key) == mount.name; };
-  return std::any_of(endings.begin(), endings.end(), [&](const char* ending) { return mount.name.ends_with(ending); }) &&
+  const auto is_named_by = [&](const char* key) {
+    return property_in(properties, std::string("spark.kubernetes.") + key) == mount.name;
+  };
+  return std::any_of(endings.begin(), endings.end(),
+                     [&](const char* ending) { return mount.name.ends_with(ending); }) &&
          !is_named_by("hadoop.configMapName") && !is_named_by("kerberos.krb5.configMapName") &&
-         !is_named_by("kerberos.tokenSecret.name") && property_in(properties, "spark.kubernetes.driver.secrets." + mount.name).empty();
+         !is_named_by("kerberos.tokenSecret.name") &&
+         property_in(properties, "spark.kubernetes.driver.secrets." + mount.name).empty();
 }
 
 bool makes_network_policy(const Json& pod, const std::string& properties) {
@@ -54,8 +59,7 @@ std::optional<std::string> first_missing_part(Step& step, const Json& pod, const
   std::erase_if(parts, [&](const Mount& mount) { return !is_generated(mount, properties); });
   if (const std::string host = property_in(properties, "spark.driver.host"); !host.empty()) {
     const std::string service = host.substr(0, host.find('.'));
-    if (service.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) return "Service";
-    parts.push_back({"Service", service, core_collection(ns, "services") + "/" + service});
+    parts.push_back({"Service", service, core_collection(ns, "services") + "/" + name_for_url(service)});
   }
   for (const Mount& part : parts) {
     const auto object = read_object(step, part.path, part.kind + " " + part.name);
@@ -91,7 +95,8 @@ std::optional<Judgement> judge_gated(Step& step, const Json& pod, const Json& co
   if (!missing->empty()) return Judgement{Remedy::none, "Spark's gate is on, and the pod owns no " + *missing};
   const auto newer = newer_namesake(step, pod);
   if (!newer) return std::nullopt;
-  if (!newer->empty()) return Judgement{Remedy::none, "Spark's gate is on, and a newer driver may be its retry: " + *newer};
+  if (!newer->empty())
+    return Judgement{Remedy::none, "Spark's gate is on, and a newer driver may be its retry: " + *newer};
   return Judgement{Remedy::lift_gate, "Spark's gate is on, though everything that it waits for exists"};
 }
 
@@ -100,9 +105,11 @@ std::optional<Judgement> judge_gated(Step& step, const Json& pod, const Json& co
 std::optional<Judgement> judge_stock_driver(Step& step, const Json& pod) {
   const std::string conf_name = generated_conf_name(pod);
   if (conf_name.empty()) return Judgement{};  // not spark-submit's work: a client-mode driver, perhaps
-  const auto conf = read_object(step, core_collection(step.record.ns, "configmaps") + "/" + conf_name, "ConfigMap " + conf_name);
+  const auto conf =
+      read_object(step, core_collection(step.record.ns, "configmaps") + "/" + conf_name, "ConfigMap " + conf_name);
   if (!conf) return std::nullopt;
-  if (!*conf) return Judgement{Remedy::delete_pod, fmt::format("it can never start: its ConfigMap {} does not exist", conf_name)};
+  if (!*conf)
+    return Judgement{Remedy::delete_pod, fmt::format("it can never start: its ConfigMap {} does not exist", conf_name)};
   return has_our_gate(pod) ? judge_gated(step, pod, **conf) : Judgement{};
 }
 

@@ -58,8 +58,7 @@ void complete_from_cluster(Reader& reader, const std::string& cluster, const Ide
   };
   reader.list(listing, [=, &reader, done = std::move(done)](const Reply& reply) {
     if (!reply.ok()) {
-      return done(
-          fail(Error::Kind::failed, describe_failure("look for this id among the pods of " + identity.ns, reply)));
+      return done(read_failure("look for this id among the pods of " + identity.ns, reply));
     }
     if (newest->is_null() || !is_news(*newest, latest->journaled)) return done(std::move(*latest));
     describe_pod(reader, cluster, *newest, [latest, done](Result<Submission> found) {
@@ -74,8 +73,7 @@ void describe_pod(Reader& reader, const std::string& cluster, const Json& pod, C
   if (has_our_gate(pod) || view_driver(pod).started) return done(submission_shown_by(pod, !has_our_gate(pod), cluster));
   reader.get(latch_path_of(pod), [pod, cluster, done = std::move(done)](const Reply& latch) {
     if (!latch.ok() && !latch.is(404)) {
-      return done(
-          fail(Error::Kind::failed, describe_failure("read the conf ConfigMap of " + title_of("Pod", pod), latch)));
+      return done(read_failure("read the conf ConfigMap of " + title_of("Pod", pod), latch));
     }
     done(submission_shown_by(pod, latch.ok() && is_owned_by(latch.body, uid_of(pod)) && !is_blocker(latch.body),
                              cluster));

@@ -22,16 +22,16 @@ bool has_pre_resources(const Submission& record) {
 
 }  // namespace
 
-Reconciler::Reconciler(Engine& engine, RecoveryOptions options, std::function<void(std::int64_t row)> sweep_elsewhere)
+Reconciler::Reconciler(Engine& engine, RecoveryOptions options, std::function<void(std::int64_t row)> clean_elsewhere)
     : engine_(engine),
-      sweep_elsewhere_(std::move(sweep_elsewhere)),
+      clean_elsewhere_(std::move(clean_elsewhere)),
       options_(std::move(options)),
       policy_(std::make_shared<const RepairPolicy>(options_.repairs)),
       budget_(std::make_shared<RepairBudget>(options_.repairs.most_per_hour)) {}
 
 // A pod that has left a watch's selector is reported as deleted too, but is not terminating. A read tells.
 Orders Reconciler::orders_for(const Sighting& sighting, bool is_retry) const {
-  Orders orders{.is_retry = is_retry, .hand_over_cleanup = sweep_elsewhere_ != nullptr};
+  Orders orders{.is_retry = is_retry, .hand_over_cleanup = clean_elsewhere_ != nullptr};
   if (!sighting.deleted || sighting.driver.deletion_deadline || sighting.driver.ending) {
     orders.seen = {sighting.driver, sighting.deletion_seen, sighting.deleted};
   }
@@ -55,9 +55,11 @@ void Reconciler::settle_row(std::int64_t row, bool is_retry, const WorkDone& don
     // A pre-resource has no owner and no pod event to announce it, if its create lands after the rollback.
     constexpr Millis lateness = std::chrono::minutes(1);
     const bool sweep_later = needs_owner(*record) && has_pre_resources(*record);
-    drive(std::move(*record), {.sweep = sweep, .is_retry = is_retry}, [=](WorkResult result) {
-      done({result.failed, sweep_later ? std::optional(lateness) : std::nullopt});
-    });
+    const bool hand_over = clean_elsewhere_ && is_unreleased(record->state);
+    drive(std::move(*record), {.sweep = sweep, .is_retry = is_retry, .hand_over_cleanup = hand_over},
+          [=](WorkResult result) {
+            done({result.failed, sweep_later ? std::optional(lateness) : std::nullopt});
+          });
   });
 }
 
@@ -80,7 +82,7 @@ void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retr
     }
     // It landed late. If it runs, another journal has adopted it, and it is that one's from now on.
     if (row && !is_foreign(*row) && (!sighting.driver.started || row->state == State::cancelled)) {
-      if (!sighting.deleted && sweep_elsewhere_) sweep_elsewhere_(row->row);
+      if (!sighting.deleted && clean_elsewhere_) clean_elsewhere_(row->row);
       return done({});
     }
     selected || policy_->selector.empty() ? record_foreign(sighting, done) : record_if_selected(sighting, done);
@@ -88,10 +90,10 @@ void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retr
 }
 
 void Reconciler::reconcile_known(const Sighting& sighting, Submission row, bool is_retry, const WorkDone& done) {
-  const bool needs_sweep = sighting.deleted && has_pre_resources(row) && sweep_elsewhere_;
+  const bool needs_sweep = sighting.deleted && has_pre_resources(row) && clean_elsewhere_;
   const std::int64_t number = row.row;
   drive(std::move(row), orders_for(sighting, is_retry), [=, this](WorkResult result) {
-    if (needs_sweep) sweep_elsewhere_(number);
+    if (needs_sweep) clean_elsewhere_(number);
     done(result);
   });
 }
@@ -148,11 +150,13 @@ void Reconciler::drive(Submission record, Orders orders, const WorkDone& done, b
   orders.repairs = policy_;
   orders.budget = budget_;
   orders.dry_run = options_.dry_run;
+  const bool hands_over = orders.hand_over_cleanup;
   const State before = record.state;
   const std::int64_t revision = record.revision;
   engine_.runner.drive(std::move(record), std::move(orders), {}, [=, this](const Outcome& outcome) {
     if (is_new || outcome.unsettled || outcome.record.revision != revision || outcome.withheld)
       options_.on_outcome(before, outcome);
+    if (hands_over && outcome.record.state == State::rolling_back) clean_elsewhere_(outcome.record.row);
     if (outcome.repaired) options_.on_repair(*outcome.repaired);
     done({outcome.unsettled.has_value(), outcome.revisit_after});
   });
@@ -167,21 +171,26 @@ void Reconciler::find_one(Query query, const WorkDone& done, std::function<void(
                              });
 }
 
-std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope,
-                                          const std::function<bool(const Submission&)>& wanted) {
+void for_each_unfinished(Journal& journal, Query scope, const std::function<void(const Submission&)>& use) {
   constexpr int rows_per_page = 256;
   scope.unfinished = true;
   scope.with_plans = false;
   scope.limit = rows_per_page;
-  std::vector<std::int64_t> rows;
   while (true) {
     const std::vector<Submission> page = journal.find(scope);
-    for (const Submission& row : page) {
-      if (wanted(row)) rows.push_back(row.row);
-    }
-    if (page.size() < rows_per_page) return rows;
+    std::for_each(page.begin(), page.end(), use);
+    if (page.size() < rows_per_page) return;
     scope.before_row = page.back().row;
   }
+}
+
+std::vector<std::int64_t> unfinished_rows(Journal& journal, const Query& scope,
+                                          const std::function<bool(const Submission&)>& wanted) {
+  std::vector<std::int64_t> rows;
+  for_each_unfinished(journal, scope, [&](const Submission& row) {
+    if (wanted(row)) rows.push_back(row.row);
+  });
+  return rows;
 }
 
 std::vector<std::string> collections_in(const std::vector<std::string>& namespaces, const std::string& group,

@@ -30,9 +30,9 @@ struct RecoveryOptions {
 // Brings one row, or one driver pod and its row, up to date. `recover` does that once for each; the daemon, for ever.
 class Reconciler {
  public:
-  // Cleanup can wait on finalizers, so `reconcile` leaves sweeps to the caller, which `sweep_elsewhere` tells. One that
-  // gives it must also pick up the rows that `reconcile` then leaves in `rolling_back`.
-  Reconciler(Engine& engine, RecoveryOptions options, std::function<void(std::int64_t row)> sweep_elsewhere = {});
+  // Cleanup can wait on finalizers. Given `clean_elsewhere`, other work ends where that would begin, and passes the
+  // row on. Either way, `reconcile` sweeps nothing itself.
+  Reconciler(Engine& engine, RecoveryOptions options, std::function<void(std::int64_t row)> clean_elsewhere = {});
 
   const RecoveryOptions& options() const { return options_; }
   RepairBudget& budget() { return *budget_; }
@@ -57,14 +57,15 @@ class Reconciler {
   void find_one(Query query, const WorkDone& done, std::function<void(std::optional<Submission>)> found);
 
   Engine& engine_;
-  std::function<void(std::int64_t)> sweep_elsewhere_;
+  std::function<void(std::int64_t)> clean_elsewhere_;
   RecoveryOptions options_;
   std::shared_ptr<const RepairPolicy> policy_;
   std::shared_ptr<RepairBudget> budget_;
 };
 
-// The numbers of the unfinished rows in `scope` that are wanted, read a page at a time. Call it on the worker.
-std::vector<std::int64_t> unfinished_rows(Journal& journal, Query scope,
+// The unfinished rows in `scope`, a page at a time and without plans. Call these on the worker.
+void for_each_unfinished(Journal& journal, Query scope, const std::function<void(const Submission&)>& use);
+std::vector<std::int64_t> unfinished_rows(Journal& journal, const Query& scope,
                                           const std::function<bool(const Submission&)>& wanted);
 
 // One list or watch for each of these, or for none the whole cluster's. `group` is "/api/v1" or "/apis/GROUP/VERSION".

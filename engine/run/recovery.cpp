@@ -12,21 +12,25 @@ constexpr int most_recovered_at_once = 32;
 
 }  // namespace
 
-Recovery::Recovery(Engine& engine, RecoveryOptions options, std::vector<std::string> judged, Callback<RecoveryReport> done)
+Recovery::Recovery(Engine& engine, RecoveryOptions options, std::vector<std::string> judged,
+                   Callback<RecoveryReport> done)
     : engine_(engine),
       reconciler_(engine, std::move(options)),
       judged_(std::move(judged)),
       survey_(engine, reconciler_, judged_),
       done_(std::move(done)),
-      rows_(engine.clock, {most_recovered_at_once, false, [this](const std::string& row, bool /*is_retry*/, const WorkDone& finished) {
+      rows_(engine.clock, {most_recovered_at_once, false,
+                           [this](const std::string& row, bool /*is_retry*/, const WorkDone& finished) {
                              reconciler_.settle_row(std::stoll(row), false, counting(finished));
                            }}),
-      pods_(engine.clock, {most_recovered_at_once, false, [this](const std::string& uid, bool /*is_retry*/, const WorkDone& finished) {
+      pods_(engine.clock, {most_recovered_at_once, false,
+                           [this](const std::string& uid, bool /*is_retry*/, const WorkDone& finished) {
                              reconciler_.reconcile(sightings_.at(uid), true, false, counting(finished));
                            }}) {}
 
 void Recovery::begin() {
-  reconciler_.load_budget([this](const Result<bool>& loaded) { loaded ? settle_interrupted() : done_(tl::unexpected(loaded.error())); });
+  reconciler_.load_budget(
+      [this](const Result<bool>& loaded) { loaded ? settle_interrupted() : done_(tl::unexpected(loaded.error())); });
 }
 
 void Recovery::settle_interrupted() {
@@ -39,8 +43,11 @@ void Recovery::settle_interrupted() {
 
 void Recovery::reconcile_drivers() {
   const RecoveryOptions& options = reconciler_.options();
-  const std::string selector = "spark-role%3Ddriver" + (options.repairs.selector.empty() ? "" : "," + options.repairs.selector);
-  const auto on_item = [this](const Json& pod) { sightings_.insert_or_assign(uid_of(pod), sight(pod, engine_.cluster)); };
+  const std::string selector =
+      "spark-role%3Ddriver" + (options.repairs.selector.empty() ? "" : "," + options.repairs.selector);
+  const auto on_item = [this](const Json& pod) {
+    sightings_.insert_or_assign(uid_of(pod), sight(pod, engine_.cluster));
+  };
   // The context's namespace is only a guess, and a role for other namespaces must not make every pass fail.
   const bool is_guess = options.namespaces.empty() && !judged_.empty();
   std::vector<Reader::Listing> listings;
@@ -56,7 +63,8 @@ void Recovery::reconcile_drivers() {
 }
 
 void Recovery::refresh_the_rest() {
-  settle_rows([this](const Submission& row) { return !needs_owner(row) && !sightings_.contains(row.pod_uid); }, &Recovery::sweep);
+  settle_rows([this](const Submission& row) { return !needs_owner(row) && !sightings_.contains(row.pod_uid); },
+              &Recovery::sweep);
 }
 
 void Recovery::sweep() {
@@ -74,7 +82,9 @@ void Recovery::survey() {
 }
 
 void Recovery::count_other_clusters() {
-  const auto query = [cluster = engine_.cluster](Journal& journal) { return journal.count_unfinished_elsewhere(cluster); };
+  const auto query = [cluster = engine_.cluster](Journal& journal) {
+    return journal.count_unfinished_elsewhere(cluster);
+  };
   engine_.journal.read<int>(query, [this](const Result<int>& count) {
     if (!count) return done_(tl::unexpected(count.error()));
     if (const auto& failure = engine_.journal.failure()) return done_(tl::unexpected(*failure));
@@ -86,12 +96,13 @@ void Recovery::count_other_clusters() {
 // `wanted` runs on the worker, while the loop has nothing else to do.
 void Recovery::settle_rows(const std::function<bool(const Submission&)>& wanted, Phase next) {
   const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces};
-  engine_.journal.read<std::vector<std::int64_t>>([=](Journal& journal) { return unfinished_rows(journal, scope, wanted); },
-                                                  [this, next](const Result<std::vector<std::int64_t>>& rows) {
-    if (!rows) return done_(tl::unexpected(rows.error()));
-    for (const std::int64_t row : *rows) rows_.add(std::to_string(row));
-    rows_.when_idle([this, next] { (this->*next)(); });
-  });
+  engine_.journal.read<std::vector<std::int64_t>>(
+      [=](Journal& journal) { return unfinished_rows(journal, scope, wanted); },
+      [this, next](const Result<std::vector<std::int64_t>>& rows) {
+        if (!rows) return done_(tl::unexpected(rows.error()));
+        for (const std::int64_t row : *rows) rows_.add(std::to_string(row));
+        rows_.when_idle([this, next] { (this->*next)(); });
+      });
 }
 
 WorkDone Recovery::counting(WorkDone done) {

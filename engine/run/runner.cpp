@@ -9,7 +9,8 @@ namespace relight {
 
 void Runner::drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> done) {
   const TaskId id = ++last_task_;
-  const Machine& machine = (tasks_[id] = {{std::move(record), self_, std::move(orders)}, std::move(progress), std::move(done)}).machine;
+  const Machine& machine =
+      (tasks_[id] = {{std::move(record), self_, std::move(orders)}, std::move(progress), std::move(done)}).machine;
   if (machine.record.row == 0) return begin(id);  // a dry run's, which is in no journal
   std::deque<TaskId>& turns = drivers_[machine.record.row];
   turns.push_back(id);
@@ -21,7 +22,8 @@ void Runner::begin(TaskId id) {
   Task& task = tasks_.at(id);
   task.active = true;
   const auto reviewed = routes_.find(task.machine.record.ns);
-  if (reviewed != routes_.end() && clock_.now().steady < reviewed->second.until && task.machine.record.state == State::accepted) {
+  if (reviewed != routes_.end() && clock_.now().steady < reviewed->second.until &&
+      task.machine.record.state == State::accepted) {
     task.machine.route = reviewed->second.route;
   }
   if (task.progress.on_record) task.progress.on_record(task.machine.record);
@@ -63,7 +65,9 @@ void Runner::send(TaskId id, Task& task, std::vector<Call> calls) {
       task.outcome.withheld = call.request.method + " " + call.request.path;
       return;
     }
-    cluster_.send(std::move(call.request), [this, id, number = call.id](Reply reply) { feed(id, event::Replied{number, std::move(reply)}); });
+    cluster_.send(std::move(call.request), [this, id, number = call.id](Reply reply) {
+      feed(id, event::Replied{number, std::move(reply)});
+    });
   }
 }
 
@@ -93,7 +97,8 @@ void Runner::commit(TaskId id, Task& task, HistoryEntry entry) {
 void Runner::finish(TaskId id, Task& task) {
   constexpr Millis review_lifetime = std::chrono::minutes(1);
   Machine& machine = task.machine;
-  if (machine.reviewed_route) routes_[machine.record.ns] = {*machine.reviewed_route, clock_.now().steady + review_lifetime};
+  if (machine.reviewed_route)
+    routes_[machine.record.ns] = {*machine.reviewed_route, clock_.now().steady + review_lifetime};
   task.active = false;
   task.watch.reset();
   task.outcome.record = machine.record;

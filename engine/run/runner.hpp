@@ -27,7 +27,7 @@ struct Outcome {
   std::optional<Refusal> refusal;
   std::optional<std::string> repaired;
   std::optional<Millis> revisit_after;
-  std::string last_entry;  // of those that it added to the history
+  std::string last_entry;               // of those that it added to the history
   std::optional<std::string> withheld;  // the write at which a dry run stopped
 };
 
@@ -43,7 +43,9 @@ class Runner {
   bool is_idle() const { return tasks_.empty(); }
   bool is_driving(std::int64_t row) const { return drivers_.contains(row); }
   // Whether its owner is at work on it: another live process, or this one.
-  bool is_in_hand(const Submission& record) const { return record.owner == self_.owner ? is_driving(record.row) : record.owner_alive; }
+  bool is_in_hand(const Submission& record) const {
+    return record.owner == self_.owner ? is_driving(record.row) : record.owner_alive;
+  }
 
   // Rolls back what this process has not released, and detaches from the rest. It holds for later drives too.
   void interrupt(const std::string& signal);
@@ -87,8 +89,8 @@ class Runner {
   TaskId last_task_ = 0;
   std::map<TaskId, Task> tasks_;
   std::map<std::int64_t, std::deque<TaskId>> drivers_;  // by row, in turn
-  std::map<std::string, ReviewedRoute> routes_;  // by namespace
-  Subscription poll_;  // set while a poll is due or under way
+  std::map<std::string, ReviewedRoute> routes_;         // by namespace
+  Subscription poll_;                                   // set while a poll is due or under way
   std::optional<std::string> interruption_;
 };
 

@@ -1,6 +1,9 @@
 #include "engine/run/supervisor.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "engine/objects.hpp"
 #include "engine/retry.hpp"
@@ -19,16 +22,12 @@ constexpr Millis uneventful_delay = 1s;
 
 Supervisor::Supervisor(Engine& engine, RecoveryOptions options)
     : engine_(engine),
-      reconciler_(engine, std::move(options), [this](std::int64_t row) { rows_.add(std::to_string(row)); }),
+      reconciler_(engine, std::move(options), [this](std::int64_t row) { other_rows_.add(std::to_string(row)); }),
       survey_(engine, reconciler_, reconciler_.options().namespaces),
-      pods_(engine.clock, {most_supervised_at_once, true,
-                           [this](const std::string& uid, bool is_retry, const WorkDone& done) {
-                             work_on_pod(uid, is_retry, done);
-                           }}),
-      rows_(engine.clock, {most_supervised_at_once, true,
-                           [this](const std::string& row, bool is_retry, const WorkDone& done) {
-                             reconciler_.settle_row(std::stoll(row), is_retry, done);
-                           }}),
+      eventful_pods_(engine.clock, pod_work()),
+      pending_pods_(engine.clock, pod_work()),
+      interrupted_rows_(engine.clock, row_work()),
+      other_rows_(engine.clock, row_work()),
       chores_(engine.clock, {3, true, [this](const std::string& chore, bool /*is_retry*/, const WorkDone& done) {
                                if (chore == "vanished") return find_vanished(done);
                                chore == "sweep" ? sweep(done) : survey(done);
@@ -40,22 +39,34 @@ Supervisor::Supervisor(Engine& engine, RecoveryOptions options)
 
 Supervisor::~Supervisor() { engine_.is_surely_absent = nullptr; }
 
+WorkQueue::Options Supervisor::pod_work() {
+  return {most_supervised_at_once, true,
+          [this](const std::string& uid, bool is_retry, const WorkDone& done) { work_on_pod(uid, is_retry, done); }};
+}
+
+WorkQueue::Options Supervisor::row_work() {
+  return {most_supervised_at_once, true, [this](const std::string& row, bool is_retry, const WorkDone& done) {
+            reconciler_.settle_row(std::stoll(row), is_retry, done);
+          }};
+}
+
 void Supervisor::begin() {
   reconciler_.load_budget([this](const Result<bool>& loaded) {
     if (!loaded) warn(loaded.error().message);
     if (stopped_) return;
     for (Stream& stream : streams_) watch_drivers(stream);
+    report_other_clusters();
     scan_for_orphans();
     chores_.add("sweep");
     chores_.add("survey");
   });
-  // One row that waits, for mounts or on a finalizer, must not keep the daemon out of service.
+  // One row that waits for mounts must not keep the daemon out of service.
   recovery_deadline_ = engine_.clock.after(30s, [this] { recovered_ = true; });
 }
 
 void Supervisor::stop() {
   stopped_ = true;
-  for (WorkQueue* queue : {&pods_, &rows_, &chores_}) queue->stop();
+  for (WorkQueue* queue : {&eventful_pods_, &pending_pods_, &interrupted_rows_, &other_rows_, &chores_}) queue->stop();
 }
 
 void Supervisor::watch_drivers(Stream& stream) {
@@ -84,7 +95,8 @@ void Supervisor::on_pod(const Stream& stream, const Json& pod, bool deleted) {
   driver.stream = &stream;
   driver.listed_in = stream.listings;
   if (update_sighting(driver.sighting, pod, deleted) || is_new) {
-    pods_.add(entry->first, driver.sighting.is_eventful() ? 0ms : uneventful_delay);
+    driver.sighting.is_eventful() ? eventful_pods_.add(entry->first)
+                                  : pending_pods_.add(entry->first, uneventful_delay);
   }
   // What it leaves behind is judged once the garbage collector has had its time, and deletions come in crowds.
   if (deleted && is_stock(driver.sighting.shown))
@@ -96,22 +108,23 @@ void Supervisor::on_listed(Stream& stream) {
   for (auto& [uid, driver] : drivers_) {
     if (driver.stream != &stream || driver.listed_in == stream.listings || driver.sighting.deleted) continue;
     driver.sighting.deleted = true;
-    pods_.add(uid);
+    eventful_pods_.add(uid);
   }
   if (is_synced()) chores_.add("vanished");
 }
 
 void Supervisor::work_on_pod(const std::string& uid, bool is_retry, const WorkDone& done) {
   const Sighting& sighting = drivers_.at(uid).sighting;
-  reconciler_.reconcile(sighting, false, is_retry,
-                        [this, uid, done, was_deleted = sighting.deleted](WorkResult result) {
-                          done(result);
-                          const auto driver = drivers_.find(uid);
-                          if (!was_deleted || pods_.contains(uid) || driver == drivers_.end()) return;
-                          const Submission& shown = driver->second.sighting.shown;
-                          if (!is_stock(shown)) id_labels_.erase(id_labels_.find(shown.id_label));
-                          drivers_.erase(driver);
-                        });
+  reconciler_.reconcile(
+      sighting, false, is_retry, [this, uid, done, was_deleted = sighting.deleted](WorkResult result) {
+        done(result);
+        const auto driver = drivers_.find(uid);
+        if (!was_deleted || eventful_pods_.contains(uid) || pending_pods_.contains(uid) || driver == drivers_.end())
+          return;
+        const Submission& shown = driver->second.sighting.shown;
+        if (!is_stock(shown)) id_labels_.erase(id_labels_.find(shown.id_label));
+        drivers_.erase(driver);
+      });
 }
 
 bool Supervisor::is_synced() const {
@@ -127,25 +140,55 @@ bool Supervisor::is_surely_absent(const std::string& id_label) const {
   return std::all_of(streams_.begin(), streams_.end(), is_current) && !id_labels_.contains(id_label);
 }
 
+// A sidecar that spells the server's URL otherwise than its submitters do would recover nothing, in silence.
+void Supervisor::report_other_clusters() {
+  const auto query = [cluster = engine_.cluster](Journal& journal) {
+    return journal.count_unfinished_elsewhere(cluster);
+  };
+  engine_.journal.read<int>(query, [this](const Result<int>& count) {
+    if (count.value_or(0) > 0)
+      warn(fmt::format("{} unfinished submissions are on other clusters than {}, and are passed over", *count,
+                       engine_.cluster));
+  });
+}
+
 // A process that dies tells no one, so the unsettled rows and their owners' locks are polled.
 void Supervisor::scan_for_orphans() {
-  const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces, .unsettled = true};
-  const auto is_unattended = [self = engine_.self.owner](const Submission& row) {
-    return !row.owner_alive || row.owner == self;
+  struct Orphans {
+    std::vector<std::int64_t> unreleased, rolling_back;
   };
-  engine_.journal.read<std::vector<std::int64_t>>(
-      [=](Journal& journal) { return unfinished_rows(journal, scope, is_unattended); },
-      [this](const Result<std::vector<std::int64_t>>& rows) {
-        if (!rows) warn(rows.error().message);
-        for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) {
-          if (!engine_.runner.is_driving(row) && !rows_.contains(std::to_string(row))) rows_.add(std::to_string(row));
-        }
-        if (!recovered_ && rows) rows_.when_idle([this] { recovered_ = true; });
-        engine_.journal.truncate_log_soon();
-        // A backlog makes the scan itself costly, and there is no hurry to add to one.
-        const bool backlog = rows && rows->size() > 1000;
-        if (!stopped_) scan_ = engine_.clock.after(backlog ? 5s : 250ms, [this] { scan_for_orphans(); });
-      });
+  const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces, .unsettled = true};
+  const auto scan = [scope, self = engine_.self.owner](Journal& journal) {
+    Orphans orphans;
+    for_each_unfinished(journal, scope, [&](const Submission& row) {
+      if (!row.owner_alive || row.owner == self)
+        (is_unreleased(row.state) ? orphans.unreleased : orphans.rolling_back).push_back(row.row);
+    });
+    return orphans;
+  };
+  engine_.journal.read<Orphans>(scan, [this](const Result<Orphans>& found) {
+    if (!found) warn(found.error().message);
+    const Orphans orphans = found.value_or(Orphans());
+    queue_orphans(orphans.unreleased, interrupted_rows_);
+    queue_orphans(orphans.rolling_back, other_rows_);
+    if (found && !std::exchange(scanned_, true)) interrupted_rows_.when_idle([this] { on_first_resumes_done(); });
+    engine_.journal.truncate_log_soon();
+    // A backlog makes the scan itself costly, and there is no hurry to add to one.
+    const bool backlog = orphans.unreleased.size() + orphans.rolling_back.size() > 1000;
+    if (!stopped_) scan_ = engine_.clock.after(backlog ? 5s : 250ms, [this] { scan_for_orphans(); });
+  });
+}
+
+void Supervisor::queue_orphans(const std::vector<std::int64_t>& rows, WorkQueue& queue) {
+  for (const std::int64_t row : rows) {
+    if (!engine_.runner.is_driving(row) && !queue.contains(std::to_string(row))) queue.add(std::to_string(row));
+  }
+}
+
+// Cleanups get a moment more, but not the time that a finalizer can take.
+void Supervisor::on_first_resumes_done() {
+  other_rows_.when_idle([this] { recovered_ = true; });
+  recovery_deadline_ = engine_.clock.after(2s, [this] { recovered_ = true; });
 }
 
 // Rows whose pods went while no one watched.
@@ -159,14 +202,14 @@ void Supervisor::find_vanished(const WorkDone& done) {
   engine_.journal.read<std::vector<std::int64_t>>(
       [=](Journal& journal) { return unfinished_rows(journal, scope, is_absent); },
       [this, done](const Result<std::vector<std::int64_t>>& rows) {
-        for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) rows_.add(std::to_string(row));
+        for (const std::int64_t row : rows.value_or(std::vector<std::int64_t>())) other_rows_.add(std::to_string(row));
         done({!rows});
       });
 }
 
 void Supervisor::sweep(const WorkDone& done) {
   find_sweepable(engine_, reconciler_.options(), [this, done](const Result<Sweepable>& sweepable) {
-    for (const std::int64_t row : sweepable.value_or(Sweepable()).rows) rows_.add(std::to_string(row));
+    for (const std::int64_t row : sweepable.value_or(Sweepable()).rows) other_rows_.add(std::to_string(row));
     done({!sweepable || !sweepable->complete});
   });
 }

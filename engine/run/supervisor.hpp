@@ -42,6 +42,8 @@ class Supervisor {
     std::uint64_t listed_in = 0;  // the stream's latest list that showed it
   };
 
+  WorkQueue::Options pod_work();
+  WorkQueue::Options row_work();
   void watch_drivers(Stream& stream);
   void on_pod(const Stream& stream, const Json& pod, bool deleted);
   void on_listed(Stream& stream);
@@ -49,7 +51,10 @@ class Supervisor {
   bool is_synced() const;
   bool is_surely_absent(const std::string& id_label) const;
 
+  void report_other_clusters();
   void scan_for_orphans();
+  void queue_orphans(const std::vector<std::int64_t>& rows, WorkQueue& queue);
+  void on_first_resumes_done();
   void find_vanished(const WorkDone& done);
   void sweep(const WorkDone& done);
   void survey(const WorkDone& done);
@@ -61,13 +66,16 @@ class Supervisor {
   std::vector<Stream> streams_;
   std::unordered_map<std::string, Driver> drivers_;  // by UID
   std::unordered_multiset<std::string> id_labels_;   // one for each of those that is Relight's
-  // Apart, so that rollbacks which wait on finalizers cannot hold up outcomes.
-  WorkQueue pods_;
-  WorkQueue rows_;
+  // What must be prompt is apart from what may wait, on the pace of repairs or on a finalizer.
+  WorkQueue eventful_pods_;
+  WorkQueue pending_pods_;
+  WorkQueue interrupted_rows_;
+  WorkQueue other_rows_;
   WorkQueue chores_;
   std::vector<Subscription> pod_group_watches_;
   Subscription scan_;
   Subscription recovery_deadline_;
+  bool scanned_ = false;
   bool recovered_ = false;
   bool stopped_ = false;
   std::string last_warning_;

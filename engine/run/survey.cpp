@@ -13,7 +13,8 @@ namespace {
 std::string app_id_in_group_name(const std::string& name) {
   constexpr std::string_view prefix = "spark-";
   constexpr std::size_t id_length = prefix.size() + 32;
-  const bool fits = name.starts_with(prefix) && name.find_first_not_of("0123456789abcdef", prefix.size()) == id_length &&
+  const bool fits = name.starts_with(prefix) &&
+                    name.find_first_not_of("0123456789abcdef", prefix.size()) == id_length &&
                     name.substr(id_length) == "-podgroup";
   return fits ? name.substr(0, id_length) : "";
 }
@@ -46,21 +47,28 @@ std::vector<Reader::Listing> Survey::listings() {
   const auto suspect = [this](const char* kind) {
     return [this, kind](const Json& object) {
       const bool is_executor = label_of(object, "spark-role") == "executor" && std::string_view(kind) == "Pod";
-      if (is_executor || (!has_owner(object) && std::string_view(kind) != "Pod")) note_suspect(kind, object, label_of(object, "spark-app-selector"));
+      if (is_executor || (!has_owner(object) && std::string_view(kind) != "Pod"))
+        note_suspect(kind, object, label_of(object, "spark-app-selector"));
     };
   };
-  add(volcano_group, "podgroups", {.label_selector = selector, .on_item = [this](const Json& group) {
-    if (!has_owner(group)) note_suspect("PodGroup", group, app_id_in_group_name(object_name(group)));
-  }, .optional = true, .on_listed = [this] { has_volcano_ = true; }});
+  add(volcano_group, "podgroups",
+      {.label_selector = selector,
+       .on_item =
+           [this](const Json& group) {
+             if (!has_owner(group)) note_suspect("PodGroup", group, app_id_in_group_name(object_name(group)));
+           },
+       .optional = true,
+       .on_listed = [this] { has_volcano_ = true; }});
   add("/api/v1", "configmaps", {.label_selector = of_spark, .on_item = suspect("ConfigMap"), .optional = true});
   add("/api/v1", "secrets", {.label_selector = of_spark, .on_item = suspect("Secret"), .optional = true});
-  add("/api/v1", "persistentvolumeclaims", {.label_selector = of_spark, .on_item = suspect("PersistentVolumeClaim"), .optional = true});
+  add("/api/v1", "persistentvolumeclaims",
+      {.label_selector = of_spark, .on_item = suspect("PersistentVolumeClaim"), .optional = true});
   add("/api/v1", "pods", {.label_selector = of_spark + ",spark-role%3Dexecutor", .on_item = suspect("Pod")});
   add("/api/v1", "pods", {.label_selector = "spark-app-selector", .on_item = [this](const Json& pod) {
-    const Application application{namespace_of(pod), label_of(pod, "spark-app-selector")};
-    with_pod_.insert(application);
-    if (label_of(pod, "spark-role") == "driver") with_driver_.insert(application);
-  }});
+                            const Application application{namespace_of(pod), label_of(pod, "spark-app-selector")};
+                            with_pod_.insert(application);
+                            if (label_of(pod, "spark-role") == "driver") with_driver_.insert(application);
+                          }});
   return all;
 }
 
@@ -80,14 +88,17 @@ void Survey::judge_next() {
     const bool is_group = suspect.kind == "PodGroup";
     if ((is_group ? with_pod_ : with_driver_).contains(suspect.application)) continue;
     // Relight's own submissions may be resumed until their deadline.
-    const Millis least_age = std::max(reconciler_.options().repairs.grace, attempt_of(suspect.object) > 0 ? default_resume_window : Millis(0));
+    const Millis least_age = std::max(reconciler_.options().repairs.grace,
+                                      attempt_of(suspect.object) > 0 ? default_resume_window : Millis(0));
     if (const Instant of_age = created_at(suspect.object) + least_age; of_age > engine_.clock.now().wall) {
       revisit_at(of_age);
     } else if (suspect.kind == "Pod") {
-      report(suspect, fmt::format("{} has executors in {} and no driver pod; unless it runs in client mode, they are orphans",
-                                  suspect.application.second, suspect.application.first));
+      report(suspect,
+             fmt::format("{} has executors in {} and no driver pod; unless it runs in client mode, they are orphans",
+                         suspect.application.second, suspect.application.first));
     } else if (!is_group) {
-      report(suspect, title_of(suspect.kind, suspect.object) + " has no owner, and its application no driver pod; it is left alone");
+      report(suspect, title_of(suspect.kind, suspect.object) +
+                          " has no owner, and its application no driver pod; it is left alone");
     } else if (delete_pod_group(suspect)) {
       return suspects_.pop_back();
     }
@@ -116,9 +127,16 @@ bool Survey::delete_pod_group(const Suspect& group) {
     const std::string& ns = group.application.first;
     const std::string name = object_name(group.object);
     reconciler_.budget().spend(now);
-    Submission record{.cluster = engine_.cluster, .ns = ns, .id = name, .app_id = group.application.second, .origin = foreign_origin,
-                      .accepted_at = created_at(group.object), .state = State::rolling_back, .reason = "deleted as an orphan: " + verdict,
-                      .objects = {{group.kind, collections_in({ns}, volcano_group, "podgroups").front(), name, true, uid_of(group.object)}},
+    Submission record{.cluster = engine_.cluster,
+                      .ns = ns,
+                      .id = name,
+                      .app_id = group.application.second,
+                      .origin = foreign_origin,
+                      .accepted_at = created_at(group.object),
+                      .state = State::rolling_back,
+                      .reason = "deleted as an orphan: " + verdict,
+                      .objects = {{group.kind, collections_in({ns}, volcano_group, "podgroups").front(), name, true,
+                                   uid_of(group.object)}},
                       .repaired_at = now};
     reconciler_.journal_and_settle(std::move(record), [this](WorkResult result) {
       result_.failed |= result.failed;

@@ -36,28 +36,33 @@ std::vector<std::int64_t> rows_to_sweep(Journal& journal, Query query, const Pod
 
 void find_sweepable(Engine& engine, const RecoveryOptions& options, Callback<Sweepable> done) {
   const auto query = [cluster = engine.cluster](Journal& journal) { return journal.used_collections(cluster); };
-  engine.journal.read<std::vector<UsedCollection>>(query, [&engine, &options, done = std::move(done)](const Result<std::vector<UsedCollection>>& used) {
-    if (!used) return done(tl::unexpected(used.error()));
-    auto pod_uids = std::make_shared<PodUids>();
-    std::set<std::string> paths;  // namespaces share the cluster-scoped ones
-    std::vector<Reader::Listing> listings;
-    for (const UsedCollection& collection : *used) {
-      if (!is_in_scope(options.namespaces, collection.ns) || !paths.insert(collection.path).second) continue;
-      const bool of_pods = collection.path == core_collection(collection.ns, "pods");
-      const auto on_item = [pod_uids, of_pods](const Json& object) {
-        if (of_pods) (*pod_uids)[label_of(object, label::app)].insert(uid_of(object));
-        if (!of_pods && !has_owner(object)) pod_uids->try_emplace(label_of(object, label::app));
-      };
-      // A role that may not list Secrets is common, and must not make every pass fail.
-      listings.push_back({collection.path, label::app, true, on_item, !of_pods});
-    }
-    engine.reader.list_each(std::move(listings), [&engine, &options, pod_uids, done](const std::vector<std::string>& failures) {
-      std::for_each(failures.begin(), failures.end(), options.on_warning);
-      const Query scope{.cluster = engine.cluster, .namespaces = options.namespaces};
-      engine.journal.read<Sweepable>(
-          [scope, pod_uids, complete = failures.empty()](Journal& journal) { return Sweepable{rows_to_sweep(journal, scope, *pod_uids), complete}; }, done);
-    });
-  });
+  engine.journal.read<std::vector<UsedCollection>>(
+      query, [&engine, &options, done = std::move(done)](const Result<std::vector<UsedCollection>>& used) {
+        if (!used) return done(tl::unexpected(used.error()));
+        auto pod_uids = std::make_shared<PodUids>();
+        std::set<std::string> paths;  // namespaces share the cluster-scoped ones
+        std::vector<Reader::Listing> listings;
+        for (const UsedCollection& collection : *used) {
+          if (!is_in_scope(options.namespaces, collection.ns) || !paths.insert(collection.path).second) continue;
+          const bool of_pods = collection.path == core_collection(collection.ns, "pods");
+          const auto on_item = [pod_uids, of_pods](const Json& object) {
+            if (of_pods) (*pod_uids)[label_of(object, label::app)].insert(uid_of(object));
+            if (!of_pods && !has_owner(object)) pod_uids->try_emplace(label_of(object, label::app));
+          };
+          // A role that may not list Secrets is common, and must not make every pass fail.
+          listings.push_back({collection.path, label::app, true, on_item, !of_pods});
+        }
+        engine.reader.list_each(std::move(listings),
+                                [&engine, &options, pod_uids, done](const std::vector<std::string>& failures) {
+                                  std::for_each(failures.begin(), failures.end(), options.on_warning);
+                                  const Query scope{.cluster = engine.cluster, .namespaces = options.namespaces};
+                                  engine.journal.read<Sweepable>(
+                                      [scope, pod_uids, complete = failures.empty()](Journal& journal) {
+                                        return Sweepable{rows_to_sweep(journal, scope, *pod_uids), complete};
+                                      },
+                                      done);
+                                });
+      });
 }
 
 }  // namespace relight

@@ -44,7 +44,8 @@ void WorkQueue::finish(const std::string& key, WorkResult result) {
   --working_;
   item.working = false;
   item.failures = result.failed ? item.failures + 1 : 0;
-  if (result.failed) result.revisit_after = backoff(item.failures + failures_skipped, longest_pause, std::hash<std::string>()(key));
+  if (result.failed)
+    result.revisit_after = backoff(item.failures + failures_skipped, longest_pause, std::hash<std::string>()(key));
   if (item.due) due_.emplace(*item.due, key);
   if (options_.repeats && result.revisit_after) add(key, *result.revisit_after);
   if (!item.due) items_.erase(key);

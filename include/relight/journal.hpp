@@ -25,9 +25,9 @@ struct RowVersion {
 struct Change {
   Submission submission;
   HistoryEntry entry;
-  RowVersion follows;  // an insert applies if this is still the id's latest row: zero for none
+  RowVersion follows;     // an insert applies if this is still the id's latest row: zero for none
   bool rewrites = false;  // an update that also stores the plan, the details and the fixed fields
-  Json details;        // an insert's Job::details
+  Json details;           // an insert's Job::details
 };
 
 struct CommitResult {

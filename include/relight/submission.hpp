@@ -86,7 +86,7 @@ struct Submission {
   std::optional<Instant> released_at;
   std::optional<Instant> ended_at;  // the journal sets it
   std::optional<int> exit_code;
-  std::optional<Instant> repaired_at;  // counts against --max-repairs
+  std::optional<Instant> repaired_at;   // counts against --max-repairs
   bool deletion_seen = false;           // before the driver's exit, which is then no success
   State ends_as = State::rolled_back;   // once the cleanup of `rolling_back` is confirmed
   std::string cancelled_by;             // empty unless a cancel is journaled
@@ -96,7 +96,8 @@ struct Submission {
   bool owner_alive = false;  // when the row was read; not stored
 
   bool creates(const std::string& path) const {
-    return std::any_of(objects.begin(), objects.end(), [&](const ObjectRecord& object) { return object.path() == path; });
+    return std::any_of(objects.begin(), objects.end(),
+                       [&](const ObjectRecord& object) { return object.path() == path; });
   }
   std::string pod_path() const { return core_collection(ns, "pods") + "/" + pod_name; }
 };

@@ -96,6 +96,30 @@ class Submit(ApiTest):
         self.assertEqual(self.daemon.submit("plain", "spark.jars=s3a://libs/geo.jar")[0], 201)
         self.assertEqual(self.daemon.submit("glob", "spark.jars=s3a://libs/*.jar")[0], 400)
 
+    def test_a_template_is_blamed_only_for_its_own_faults(self):
+        bad = {"metadata": {"labels": {"team": "b c"}}}
+        self.assert_error(self.submit("a", driver_pod_template=bad), 422, "INVALID_POD_TEMPLATE", "team")
+        self.assert_error(self.submit("b", "spark.ui.port=x", driver_pod_template={}), 400, "INVALID_SPARK_SUBMIT_ARGS")
+        self.assertEqual(self.submit("c", driver_pod_template={"spec": {"containers": None}})[0], 201)
+
+    def test_contention_for_a_quota_is_not_a_name_clash(self):
+        conflict = refusal(409, "Conflict", 'Operation cannot be fulfilled on resourcequotas "q"')
+        with self.bench.faults(lambda request, forward: conflict if request.method == "POST" else forward()):
+            self.assert_error(self.submit("a", query="?dryRun=true"), 503, "SUBMITTER_OVERLOADED")
+
+    def test_a_volumes_name_cannot_reshape_the_daemons_requests(self):
+        template = {"spec": {"volumes": [{"name": "v", "secret": {"secretName": "?limit=500"}}]}}
+        answer = self.submit("a", "spark.relight.waitForMounts=1ms", driver_pod_template=template)
+        self.assertIn("wait for mounts is over", answer[1]["message"])
+
+    def test_costly_settings_are_cut_short(self):
+        self.assert_error(
+            self.submit("a", "spark.local.dir=" + "a," * 10_000), 400, "INVALID_SPARK_SUBMIT_ARGS", "limit"
+        )
+        self.assertEqual(self.submit("b", "spark.redaction.regex=a" + "+" * 22)[0], 201)
+        settings = json.loads(self.bench.ok("status", "b", "-o", "json"))["job"]["settings"]
+        self.assertEqual(set(settings.values()), {"*********(redacted)"})
+
     def test_a_generated_id_can_be_repeated(self):
         status, reply = self.submit(None)
         self.assertEqual((status, reply["submission_id"][:2]), (201, "G-"))

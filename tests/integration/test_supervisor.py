@@ -94,7 +94,7 @@ class Sidecar(SupervisorTest):
 
     def test_it_enforces_a_start_timeout_and_deletes_ended_drivers(self):
         bench = self.bench
-        serve(bench, "--delete-ended-after", "2s")
+        serve(bench, "--delete-ended-after", "2s", "--selector", "team=other")
         bench.submit()
         bench.set_status(bench.pod(), "Succeeded", {DRIVER: 0})
         bench.submit("spark.relight.startTimeout=3s")
@@ -110,6 +110,18 @@ class Sidecar(SupervisorTest):
             self.assertEqual(daemon.call("DELETE", f"{SUBMISSIONS}/a")[1]["state"], "cancelled")
             self.assertGreaterEqual(submitting.result()[0], 400)
         self.bench.expect_empty()
+
+    def test_repairs_held_by_finalizers_delay_neither_a_resume_nor_an_outcome(self):
+        bench = self.bench
+        for _ in range(40):
+            leave_driver(bench, driver_pod("held", metadata={"finalizers": ["example.com/hold"]}))
+        serve(bench, "--grace", "0", "--repair", "orphans")
+        self.await_states(*["rolling_back"] * 40)
+        bench.interrupt(is_gate_lift, False, ID)
+        own = next(pod for pod in self.plane.pods(bench.namespace) if pod["metadata"]["name"].startswith("pi-"))
+        self.assertTrue(wait_for(lambda: bench.history()[0]["state"] == "released", 12))
+        bench.set_status(own, "Succeeded", {DRIVER: 0})
+        self.assertTrue(wait_for(lambda: bench.history()[0]["state"] == "succeeded", 12))
 
     def test_the_selector_narrows_only_what_is_foreign(self):
         bench = self.bench
