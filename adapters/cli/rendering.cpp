@@ -5,7 +5,6 @@
 #include "adapters/base/identity.hpp"
 #include "adapters/base/log.hpp"
 #include "adapters/cli/output.hpp"
-#include "adapters/handoff/capture.hpp"
 #include "adapters/handoff/pass_through.hpp"
 #include "engine/retry.hpp"
 
@@ -46,7 +45,6 @@ void Rendering::build_plan(const StartNames& names, const Callback<Plan>& done) 
     log::info("Real Spark builds this submission, because " + harmless(*application_.needs_spark));
     return real_spark_.render(application_, names, conf_map_keys_, [done](Result<Plan> built) {
       if (!built) return done(std::move(built));
-      built->uploads = handoff::uploads(*built);
       for (const std::string& file : built->uploads) {
         log::info(fmt::format("Spark uploaded {}, which Relight will not remove", harmless(file)));
       }

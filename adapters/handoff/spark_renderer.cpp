@@ -52,7 +52,7 @@ std::string readable_log(const ChildResult& result, const spark::Inputs& inputs)
   for (std::size_t at = 0; at < inputs.arguments.size(); ++at) hide(inputs.arguments[at], shown_arguments[at]);
 
   std::vector<std::string> lines;
-  for (const std::string& line : spark::split(text, '\n')) {
+  for (const std::string& line : spark::split(spark::without_url_passwords(text), '\n')) {
     const std::string_view content = trim(line);
     const bool stack_frame = line.starts_with('\t') && (content.starts_with("at ") || content.starts_with("... "));
     if (!content.empty() && !stack_frame) lines.push_back("\n" + printable(content));
@@ -82,7 +82,10 @@ void SparkRenderer::render(const spark::Application& application, const StartNam
   const auto outcome = [application, names, keys](const ChildResult& result, const Recorder& recorder) -> Result<Plan> {
     if (!result.ok()) return tl::unexpected(failure_of(result, recorder, *application.inputs));
     try {
-      return spark::finish(plan_from_writes(recorder.writes(), application, names), application, keys);
+      Plan plan = spark::finish(plan_from_writes(recorder.writes(), application, names), application, keys);
+      const spark::Redactor redactor(application.inputs->settings);
+      for (const std::string& file : uploads(plan)) plan.uploads.push_back(redactor.value("", file));
+      return plan;
     } catch (const BadInput& refusal) {
       return fail(Error::Kind::bad_input, refusal.what());
     }

@@ -9,6 +9,7 @@
 #include "adapters/spark/describe.hpp"
 #include "adapters/spark/inputs.hpp"
 #include "adapters/spark/java_text.hpp"
+#include "adapters/spark/launch_files.hpp"
 #include "adapters/spark/needs_spark.hpp"
 #include "adapters/spark/precedence.hpp"
 #include "adapters/spark/steps/steps.hpp"
@@ -72,11 +73,14 @@ void take_connection(Application& application, const Settings& settings) {
   };
   application.connection_timeout = timeout("spark.kubernetes.submission.connectionTimeout");
   application.request_timeout = timeout("spark.kubernetes.submission.requestTimeout");
-  constexpr std::string_view grace_key = "spark.kubernetes.appKillPodDeletionGracePeriod";
-  if (const auto grace = settings.text(grace_key)) {
-    application.kill_grace = parse_duration(parse_integer(*grace) ? *grace + "s" : lower_case(*grace), grace_key);
-  }
   application.wait = settings.flag("spark.kubernetes.submission.waitAppCompletion").value_or(true);
+}
+
+std::optional<Millis> kill_grace_in(const Settings& settings) {
+  constexpr std::string_view key = "spark.kubernetes.appKillPodDeletionGracePeriod";
+  const auto grace = settings.text(key);
+  if (!grace) return std::nullopt;
+  return parse_duration(parse_integer(*grace) ? *grace + "s" : lower_case(*grace), key);
 }
 
 void take_additions(Application& application, const Inputs& inputs) {
@@ -121,6 +125,11 @@ void choose_renderer(Application& application, const Inputs& inputs, const Host&
                     "set SPARK_HOME to a folder with bin/spark-class",
                     *application.needs_spark));
   }
+  if (const auto installed = installed_version(host); installed && installed->line != inputs.version.line) {
+    application.warnings.push_back(
+        fmt::format("spark.relight.sparkVersion asks for {}, but the installed Spark builds this submission, for {}",
+                    inputs.version.spark, installed->spark));
+  }
 }
 
 void take_spark_words(Inputs& inputs, const Arguments& arguments, const std::vector<std::string>& more_confs) {
@@ -151,6 +160,8 @@ Application resolve(const Arguments& arguments, const Host& host) {
 
   application.on_kubernetes = is_for_kubernetes(arguments, inputs.settings);
   refuse_idle_options(arguments, application.on_kubernetes);
+  if (arguments.action != Arguments::Action::version)
+    refuse_what_only_spark_would_see(arguments, inputs.settings, application.on_kubernetes, host);
   if (!application.on_kubernetes) {
     application.warnings.clear();
     return application;
@@ -158,6 +169,7 @@ Application resolve(const Arguments& arguments, const Host& host) {
   take_connection(application, inputs.settings);
   if (arguments.action != Arguments::Action::submit) {
     application.job.ns = inputs.settings.text("spark.kubernetes.namespace").value_or("");
+    if (arguments.action == Arguments::Action::kill) application.kill_grace = kill_grace_in(inputs.settings);
     return application;
   }
 

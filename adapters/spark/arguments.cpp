@@ -117,6 +117,12 @@ void take_spark_option(Arguments& arguments, const Option& option, const std::st
   }
 }
 
+bool has_own_options(const Arguments& arguments) {
+  const auto main_class = arguments.options.find("--class");
+  return main_class != arguments.options.end() &&
+         std::count(classes_with_own_options.begin(), classes_with_own_options.end(), main_class->second) > 0;
+}
+
 // Takes the option at `at`, and says how many words it had. None if that is no option of ours or Spark's.
 std::size_t take_option(Arguments& arguments, const std::vector<std::string>& words, std::size_t at) {
   const std::string& word = words[at];
@@ -125,7 +131,7 @@ std::size_t take_option(Arguments& arguments, const std::vector<std::string>& wo
   const std::string name = joined ? word.substr(0, equals) : word;
   const Option* own = find_option(relight_options, name);
   const Option* option = own ? own : find_option(spark_options, name);
-  if (!option) return 0;
+  if (!option || (option->name == "--help" && has_own_options(arguments))) return 0;
   const std::size_t count = joined || option->value.empty() ? 1 : 2;
   if (at + count > words.size()) throw BadInput(fmt::format("{} needs a value: {}", name, option->value));
   const std::string value = joined ? word.substr(equals + 1) : count == 2 ? words[at + 1] : "";
@@ -136,12 +142,6 @@ std::size_t take_option(Arguments& arguments, const std::vector<std::string>& wo
     for (std::size_t taken = 0; taken < count; ++taken) arguments.for_spark.push_back(words[at + taken]);
   }
   return count;
-}
-
-bool has_own_options(const Arguments& arguments) {
-  const auto main_class = arguments.options.find("--class");
-  return main_class != arguments.options.end() &&
-         std::count(classes_with_own_options.begin(), classes_with_own_options.end(), main_class->second) > 0;
 }
 
 // Spark's launch script drops carriage returns, which is what lets a script saved with CRLF work.

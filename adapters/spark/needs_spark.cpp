@@ -7,7 +7,8 @@
 
 #include "adapters/base/text.hpp"
 #include "adapters/spark/java_text.hpp"
-#include "adapters/spark/precedence.hpp"
+#include "adapters/spark/launch_files.hpp"
+#include "adapters/spark/redaction.hpp"
 #include "adapters/spark/uri.hpp"
 #include "relight/error.hpp"
 
@@ -22,20 +23,10 @@ Reason old_version(const Inputs& inputs, const Host& /*host*/) {
 }
 
 Reason launch_environment(const Inputs& /*inputs*/, const Host& host) {
-  for (const char* variable : {"SPARK_SUBMIT_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"}) {
-    if (host.environment.get(variable).value_or("").find("-Dspark.") != std::string::npos) {
-      return fmt::format("{} gives settings as Java system properties", variable);
-    }
-  }
-  const auto folder = conf_dir(host);
-  if (!folder || host.environment.get("SPARK_ENV_LOADED") || !host.exists(*folder / "spark-env.sh"))
-    return std::nullopt;
-  const std::string script = without_byte_order_mark(host.read(*folder / "spark-env.sh", "the script"));
-  for (const std::string& line : split(script, '\n')) {
-    if (!trim(line).empty() && !trim(line).starts_with('#')) {
-      return fmt::format("{} has commands for a shell to run", (*folder / "spark-env.sh").string());
-    }
-  }
+  if (const auto found = java_properties(host); !found.empty())
+    return fmt::format("{} gives settings as Java system properties", found.front().source);
+  if (const auto found = shell_commands(host); !found.empty())
+    return fmt::format("{} has commands for a shell to run", found.front().source);
   return std::nullopt;
 }
 
@@ -49,7 +40,8 @@ Reason loaded_code(const Inputs& inputs, const Host& /*host*/) {
   return std::nullopt;
 }
 
-Reason upload(const Inputs& inputs, std::string_view what, const std::string& path) {
+Reason upload(const Inputs& inputs, std::string_view what, const std::string& uri) {
+  const std::string path = without_url_passwords(uri);
   constexpr std::string_view key = "spark.kubernetes.file.upload.path";
   if (inputs.settings.raw(key)) return fmt::format("{} {} is uploaded to {}", what, path, key);
   throw BadInput(
@@ -103,6 +95,7 @@ bool turns_kerberos_on(const Properties& files) {
   const auto site = files.find("core-site.xml");
   if (site == files.end()) return false;
   const std::string text = lower_case(site->second);
+  if (text.find(":include") != text.npos) return true;  // what it includes is not read
   constexpr std::string_view name = "hadoop.security.authentication";
   for (std::size_t at = text.find(name); at != text.npos; at = text.find(name, at + 1)) {
     const std::size_t value = text.find("<value>", at);
@@ -119,7 +112,12 @@ Reason kerberos(const Inputs& inputs, const Host& host) {
   if (const auto method = inputs.settings.raw(key)) {
     return lower_case(trim(*method)) == "simple" ? Reason() : fmt::format("{} takes a Kerberos login", key);
   }
-  if (turns_kerberos_on(inputs.files.conf_dir) ||
+  Properties yarn_conf_dir;
+  if (const auto folder = host.environment.get("YARN_CONF_DIR")) {
+    const std::filesystem::path site = host.working_directory / *folder / "core-site.xml";
+    if (host.exists(site)) yarn_conf_dir["core-site.xml"] = host.read(site, "the Hadoop configuration file");
+  }
+  if (turns_kerberos_on(inputs.files.conf_dir) || turns_kerberos_on(yarn_conf_dir) ||
       turns_kerberos_on(inputs.files.hadoop_conf_dir.value_or(Properties()))) {
     return "hadoop.security.authentication in core-site.xml takes a Kerberos login";
   }

@@ -11,16 +11,6 @@ constexpr const char* redaction_mark = "*********(redacted)";
 constexpr std::size_t max_pattern_bytes = 1024;
 constexpr std::size_t max_matched_bytes = 4096;  // anything longer is hidden unread
 
-bool has_url_password(std::string_view text) {
-  for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://")) {
-    text.remove_prefix(at + 3);
-    const std::string_view authority = text.substr(0, text.find_first_of("/ ,"));
-    const std::size_t user_end = authority.find('@');
-    if (user_end != text.npos && authority.find(':') < user_end) return true;
-  }
-  return false;
-}
-
 // Nothing if POSIX would read the pattern otherwise than Java does, or could take very long over it.
 std::optional<std::string> as_posix_pattern(const std::string& java) {
   const std::string pattern = replace_all(replace_all(java, "(?i)", ""), "(?:", "(");
@@ -42,6 +32,20 @@ std::optional<std::string> as_posix_pattern(const std::string& java) {
 
 }  // namespace
 
+std::string without_url_passwords(std::string_view text) {
+  std::string shown;
+  for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://")) {
+    shown += text.substr(0, at + 3);
+    text.remove_prefix(at + 3);
+    const std::string_view authority = text.substr(0, text.find_first_of("/ ,"));
+    const std::size_t user_end = authority.rfind('@');
+    if (user_end == text.npos || authority.find(':') > user_end) continue;
+    shown += redaction_mark;
+    text.remove_prefix(user_end);
+  }
+  return shown.append(text);
+}
+
 Redactor::Redactor(const Settings& settings) {
   const auto java = settings.raw("spark.redaction.regex");
   if (!java) return;
@@ -57,11 +61,12 @@ Redactor::~Redactor() {
 
 bool Redactor::matches(std::string_view text) const {
   std::string lower = lower_case(text);
-  for (const char* word : {"secret", "password", "token", "accesskey", "access.key", "access_key"}) {
+  for (const char* word :
+       {"secret", "password", "token", "accesskey", "access.key", "access_key", "account.key", "encryption.key"}) {
     if (lower.find(word) != lower.npos) return true;
   }
   std::replace(lower.begin(), lower.end(), '\0', ' ');
-  return hide_all_ || has_url_password(lower) ||
+  return hide_all_ || without_url_passwords(lower) != lower ||
          (own_pattern_ &&
           (lower.size() > max_matched_bytes || regexec(&*own_pattern_, lower.c_str(), 0, nullptr, 0) == 0));
 }

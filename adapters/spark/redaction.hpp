@@ -11,6 +11,9 @@
 
 namespace relight::spark {
 
+// For text that has to stay readable, such as a log.
+std::string without_url_passwords(std::string_view text);
+
 // Hides what Spark's default pattern or spark.redaction.regex matches, and URLs that hold a password.
 class Redactor {
  public:

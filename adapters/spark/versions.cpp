@@ -22,6 +22,18 @@ std::optional<Version> parse_version(std::string_view text) {
   return Version{std::string(text), *major >= 4 ? "2.13" : "2.12", static_cast<Line>(*major * 100 + *minor)};
 }
 
+Version asked_version(const std::string& text, const std::optional<Version>& installed) {
+  const auto version = parse_version(text);
+  if (!version) refuse_value("spark.relight.sparkVersion", text, "a version such as 4.1.2");
+  if (installed && (installed->spark == text || installed->spark.starts_with(text + "."))) return *installed;
+  for (const std::string_view release : known_releases) {
+    if (release.starts_with(text + ".")) return *parse_version(release);
+  }
+  return *version;
+}
+
+}  // namespace
+
 // Read off a name such as spark-core_2.13-4.1.2.jar.
 std::optional<Version> installed_version(const Host& host) {
   const auto home = host.environment.get("SPARK_HOME");
@@ -38,18 +50,6 @@ std::optional<Version> installed_version(const Host& host) {
   }
   return std::nullopt;
 }
-
-Version asked_version(const std::string& text, const std::optional<Version>& installed) {
-  const auto version = parse_version(text);
-  if (!version) refuse_value("spark.relight.sparkVersion", text, "a version such as 4.1.2");
-  if (installed && (installed->spark == text || installed->spark.starts_with(text + "."))) return *installed;
-  for (const std::string_view release : known_releases) {
-    if (release.starts_with(text + ".")) return *parse_version(release);
-  }
-  return *version;
-}
-
-}  // namespace
 
 Version choose_version(const Settings& settings, const Host& host, std::vector<std::string>& warnings) {
   const auto installed = installed_version(host);

@@ -45,6 +45,7 @@ struct Version {
   bool has(Since feature) const { return line >= static_cast<Line>(feature); }
 };
 
+std::optional<Version> installed_version(const Host& host);
 // spark.relight.sparkVersion, else that of the jars in SPARK_HOME, else the newest line that is tested.
 Version choose_version(const Settings& settings, const Host& host, std::vector<std::string>& warnings);
 

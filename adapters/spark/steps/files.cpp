@@ -21,10 +21,26 @@ void require_both_or_neither(const Settings& settings, std::string_view first, s
 
 }  // namespace
 
+// Spark makes these checks as it constructs its steps, so excluding a step does not skip them.
+void refuse_conflicts(Draft& draft) {
+  const Settings& settings = draft.settings;
+  if (draft.inputs.files.hadoop_conf_dir && settings.raw("spark.kubernetes.hadoop.configMapName")) {
+    throw BadInput("give only one of HADOOP_CONF_DIR and spark.kubernetes.hadoop.configMapName");
+  }
+  const std::string scope = "spark.kubernetes.kerberos.";
+  require_both_or_neither(settings, "spark.kerberos.keytab", "spark.kerberos.principal");
+  require_both_or_neither(settings, scope + "tokenSecret.name", scope + "tokenSecret.itemKey");
+  if (!draft.inputs.files.krb5_conf.empty() && settings.raw(scope + "krb5.configMapName")) {
+    throw BadInput(fmt::format("give only one of {0}krb5.path and {0}krb5.configMapName", scope));
+  }
+  if (settings.raw("spark.driver.bindAddress")) {
+    throw BadInput("spark.driver.bindAddress cannot be set on Kubernetes: the driver binds to its pod's address");
+  }
+}
+
 void hadoop_conf(Draft& draft) {
   const auto& files = draft.inputs.files.hadoop_conf_dir;
   const auto existing = draft.settings.text("spark.kubernetes.hadoop.configMapName");
-  if (files && existing) throw BadInput("give only one of HADOOP_CONF_DIR and spark.kubernetes.hadoop.configMapName");
   if (!files && !existing) return;
   const std::string name = existing.value_or(draft.prefix + "-hadoop-config");
   const std::string folder = "/opt/hadoop/conf";
@@ -37,13 +53,8 @@ void hadoop_conf(Draft& draft) {
 void kerberos(Draft& draft) {
   const Settings& settings = draft.settings;
   const std::string scope = "spark.kubernetes.kerberos.";
-  require_both_or_neither(settings, "spark.kerberos.keytab", "spark.kerberos.principal");
-  require_both_or_neither(settings, scope + "tokenSecret.name", scope + "tokenSecret.itemKey");
-
   const Properties& file = draft.inputs.files.krb5_conf;
   const auto existing = settings.text(scope + "krb5.configMapName");
-  if (!file.empty() && existing)
-    throw BadInput(fmt::format("give only one of {0}krb5.path and {0}krb5.configMapName", scope));
   if (!file.empty() || existing) {
     Json source = existing ? listed_config_map(*existing, {}) : ship(draft, draft.prefix + "-krb5-file", file);
     draft.mount("krb5-file", std::move(source), "/etc/krb5.conf")["subPath"] = "krb5.conf";

@@ -29,9 +29,6 @@ NamedPorts driver_ports(const Draft& draft, int block_manager_fallback) {
 }  // namespace
 
 void ports(Draft& draft) {
-  if (draft.settings.raw("spark.driver.bindAddress")) {
-    throw BadInput("spark.driver.bindAddress cannot be set on Kubernetes: the driver binds to its pod's address");
-  }
   // As in Spark, spark.blockManager.port moves the container's port and not the Service's.
   const int fallback = draft.settings.integer("spark.blockManager.port").value_or(default_block_manager_port);
   for (const auto& [name, number] : driver_ports(draft, fallback)) {

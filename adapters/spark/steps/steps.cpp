@@ -18,6 +18,7 @@ struct Step {
 
 // In Spark's order, which decides the order of variables and arguments, and so which of two namesakes wins.
 constexpr auto all_steps = std::to_array<Step>({
+    {steps::refuse_conflicts},
     {steps::start_from_template},
     {steps::identity, "BasicDriverFeatureStep"},
     {steps::image, "BasicDriverFeatureStep"},

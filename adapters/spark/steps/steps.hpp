@@ -49,6 +49,7 @@ void environment(Draft& draft);
 void command(Draft& draft);
 
 // files.cpp
+void refuse_conflicts(Draft& draft);
 void hadoop_conf(Draft& draft);
 void kerberos(Draft& draft);
 void executor_template(Draft& draft);

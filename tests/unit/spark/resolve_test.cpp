@@ -1,3 +1,4 @@
+#include "adapters/spark/redaction.hpp"
 #include "tests/unit/spark/fixture.hpp"
 
 namespace relight::spark {
@@ -32,7 +33,8 @@ TEST_F(Resolve, TheConnection) {
   EXPECT_EQ(application.context, "prod");
   EXPECT_EQ(application.submission_auth.at("oauthToken"), "t");
   EXPECT_EQ(application.request_timeout, Millis(500));
-  EXPECT_EQ(application.kill_grace, Millis(7000));
+  operands = {"--kill", "etl:pi"};
+  EXPECT_EQ(resolved({"K.appKillPodDeletionGracePeriod=7"}).kill_grace, Millis(7000));
   EXPECT_FALSE(application.wait);
   EXPECT_EQ(application.job.ns, "b");
 }
@@ -126,6 +128,39 @@ TEST_F(Resolve, OnlyFilesThatDoSomethingNeedSpark) {
   EXPECT_THAT(resolved().needs_spark.value_or(""), HasSubstr("core-site.xml"));
   files["/spark/conf/spark-env.sh"] = "export A=1";
   EXPECT_THAT(resolved().needs_spark.value_or(""), HasSubstr("/spark/conf/spark-env.sh"));
+}
+
+TEST_F(Resolve, WhatOnlySparksLaunchScriptsWouldSeeIsHandedOverOrRefused) {
+  install_spark();
+  files["/spark/conf/java-opts"] = "-Dspark.foo=bar";
+  EXPECT_THAT(resolved().needs_spark.value_or(""), HasSubstr("java-opts"));
+  EXPECT_THAT(resolved({"spark.relight.sparkVersion=3.5"}).warnings, testing::Contains(HasSubstr("for 4.1.2")));
+  files["/spark/conf/spark-env.sh"] = "MY_KUBECONFIG=/a";
+  EXPECT_TRUE(resolved().on_kubernetes);
+  files["/spark/conf/spark-env.sh"] = "export KUBECONFIG=/a";
+  EXPECT_THAT(resolving(), is_refused("spark-env.sh sets KUBECONFIG"));
+  variables["SPARK_SUBMIT_OPTS"] = "-Dspark.relight.id=a";
+  EXPECT_THAT(resolving({"--kubeconfig", "/a"}), is_refused("SPARK_SUBMIT_OPTS sets spark.relight.*"));
+}
+
+TEST_F(Resolve, ExcludingAStepDoesNotSkipItsChecks) {
+  EXPECT_THAT(
+      resolving(
+          {"K.kerberos.tokenSecret.name=a",
+           "K.driver.pod.excludedFeatureSteps=org.apache.spark.deploy.k8s.features.KerberosConfDriverFeatureStep"}),
+      is_refused("both or neither"));
+}
+
+TEST_F(Resolve, AnEmptyNumberOrFlagInATemplateIsNotSet) {
+  files["/work/pod.yaml"] = "spec: {hostNetwork: '', activeDeadlineSeconds: ''}";
+  const Json pod = planned({"K.driver.podTemplateFile=pod.yaml"}).pod.body;
+  EXPECT_TRUE(field(pod, {"spec", "hostNetwork"}).is_null());
+  EXPECT_TRUE(field(pod, {"spec", "activeDeadlineSeconds"}).is_null());
+}
+
+TEST(Redaction, APasswordInAUrlIsHiddenAndTheRestKept) {
+  EXPECT_EQ(without_url_passwords("tried http://u:p@ss@h/a, http://u@h:80/b"),
+            "tried http://*********(redacted)@h/a, http://u@h:80/b");
 }
 
 TEST_F(Resolve, BadSettingsAreRefusedByName) {
