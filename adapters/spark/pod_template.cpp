@@ -147,7 +147,7 @@ class TemplateReader {
   bool settle_scalar(const std::string& name, Json& value, const std::string& path) const {
     if (is_among(text_fields, name)) {
       value = as_text(value, path);
-    } else if (value == "" &&
+    } else if (value.is_string() && text_field(value, {}).empty() &&
                (is_among(boolean_fields, name) || is_among(int32_fields, name) || is_among(int64_fields, name))) {
       value = nullptr;  // as Helm leaves a value that is not set
     } else if (is_among(boolean_fields, name)) {
