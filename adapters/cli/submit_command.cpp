@@ -91,7 +91,6 @@ void submit(const std::vector<std::string>& words) {
   if (arguments.action == Action::submit) return submit_application(session, arguments, application);
   const DriverPattern pattern = read_driver_pattern(arguments.target, application.job.ns, session);
   if (arguments.action == Action::status) return print_drivers(session, pattern);
-  if (arguments.dry_run) throw BadInput("--dry-run does not go with --kill; --status shows what a pattern matches");
   kill_drivers(session, journal_path(arguments.journal), pattern, application.kill_grace);
 }
 
