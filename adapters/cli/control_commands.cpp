@@ -26,7 +26,8 @@ void cancel(const Options& options) {
   if (!names_an_ended_attempt(located)) {
     Writer writer(session, journal_path(options.journal));
     outcome = session.await<Outcome>([&](const Callback<Outcome>& done) {
-      cancel_submission(writer.engine(), identity_of(located.record), {}, done);
+      cancel_submission(writer.engine(), identity_of(located.record),
+                        {.last_attempt = located.by_pod ? std::optional(located.record.attempt) : std::nullopt}, done);
     });
   }
   const Submission& record = outcome.record;

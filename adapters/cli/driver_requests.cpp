@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -37,8 +38,13 @@ Identity record_stock_driver(Session& session, Engine& engine, const Json& pod) 
   return identity_of(sighting.shown);
 }
 
+struct Target {
+  Identity identity;
+  int last_attempt = 0;
+};
+
 // Side by side, since each may take a driver's whole grace period.
-std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine, std::vector<Identity> rest,
+std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine, std::vector<Target> rest,
                                         std::optional<Millis> grace) {
   constexpr int most_at_once = 32;
   const std::size_t count = rest.size();
@@ -46,10 +52,11 @@ std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine, std::v
   std::function<void()> cancel_next = [&] {
     if (results.size() == count) session.loop.stop();
     if (rest.empty()) return;
-    cancel_submission(engine, rest.back(), {grace}, [&](Result<Outcome> result) {
-      results.push_back(std::move(result));
-      cancel_next();
-    });
+    cancel_submission(engine, rest.back().identity, {.grace = grace, .last_attempt = rest.back().last_attempt},
+                      [&](Result<Outcome> result) {
+                        results.push_back(std::move(result));
+                        cancel_next();
+                      });
     rest.pop_back();
   };
   for (int started = 0; started < most_at_once; ++started) cancel_next();
@@ -85,9 +92,13 @@ void kill_drivers(Session& session, const std::filesystem::path& journal, const 
     writer.engine().journal.find({.cluster = session.cluster, .namespaces = {pattern.ns}, .unfinished = true}, done);
   });
 
-  std::map<std::string, Identity> by_id;
+  std::map<std::string, Target> by_id;
+  const auto add = [&](const Identity& identity, int attempt) {
+    Target& target = by_id[identity.id];
+    target = {identity, std::max(target.last_attempt, attempt)};
+  };
   for (const Submission& record : unfinished) {
-    if (matches(pattern, record.pod_name)) by_id[record.id] = identity_of(record);
+    if (matches(pattern, record.pod_name)) add(identity_of(record), record.attempt);
   }
   for (const auto& [name, pod] : drivers) {
     const std::string id = annotation_of(pod, annotation::id);
@@ -97,14 +108,14 @@ void kill_drivers(Session& session, const std::filesystem::path& journal, const 
     }
     const Identity identity = id.empty() ? record_stock_driver(session, writer.engine(), pod)
                                          : Identity{pattern.ns, id, label_of(pod, label::id)};
-    by_id[identity.id] = identity;
+    add(identity, attempt_of(pod));
   }
   if (drivers.empty() && by_id.empty()) return log::info("No applications found.");
 
-  std::vector<Identity> identities;
-  identities.reserve(by_id.size());
-  for (const auto& entry : by_id) identities.push_back(entry.second);
-  const auto results = cancel_all(session, writer.engine(), std::move(identities), grace);
+  std::vector<Target> targets;
+  targets.reserve(by_id.size());
+  for (const auto& entry : by_id) targets.push_back(entry.second);
+  const auto results = cancel_all(session, writer.engine(), std::move(targets), grace);
   for (const Result<Outcome>& result : results) {
     if (result) log::info(fmt::format("{} is {}.", result->record.pod_name, name_of(result->record.state)));
   }

@@ -22,6 +22,8 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
   void act_on(const Latest& latest) {
     if (!latest.found && !latest.journaled)
       return done(fail(Error::Kind::failed, "the submission's pod has gone, and no journal row is left of it"));
+    const int attempt = (latest.found ? latest.found : latest.journaled)->attempt;
+    if (settled && attempt > options.last_attempt.value_or(attempt)) return done(*settled);
     if (!latest.found)
       return settled && settled->record.row == latest.journaled->row ? done(*settled) : cancel(*latest.journaled);
     insert_row(engine, {*latest.found, latest.journaled, {}, options.actor},

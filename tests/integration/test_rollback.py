@@ -135,6 +135,19 @@ class Cancels(BenchTest):
         self.assertEqual(bench.pod()["metadata"]["uid"], first["metadata"]["uid"])
         self.assertEqual([row["state"] for row in bench.history()], ["cancelled", "failed"])
 
+    def test_naming_an_ended_pod_spares_a_later_attempt(self):
+        for command in "cancel", "--kill":
+            with self.subTest(command), Bench(self.plane) as bench:
+                settings = ID, "spark.relight.rerun=failed"
+                bench.submit(*settings)
+                target = f"{bench.namespace}:{bench.pod()['metadata']['name']}"
+                bench.set_status(bench.pod(), "Failed", {DRIVER: 1})
+                with bench.journal("empty-journal"):
+                    bench.submit(*settings)
+                kill = "submit", "--kill", target, "--master", f"k8s://{bench.url}"
+                with bench.no_writes("a cancel of an ended pod"):
+                    bench.ok(*(("cancel", target) if command == "cancel" else kill))
+
     def test_an_ended_row_does_not_hide_another_journals_driver(self):
         bench = self.bench
         bench.submit(ID)
