@@ -11,3 +11,5 @@ target_link_libraries(relight_engine PUBLIC relight_include)
 set_source_files_properties(${decisions} PROPERTIES UNITY_GROUP decisions)
 set_source_files_properties(${running} PROPERTIES UNITY_GROUP running)
 set_target_properties(relight_engine PROPERTIES UNITY_BUILD_MODE GROUP)
+
+add_subdirectory(spark_cluster)

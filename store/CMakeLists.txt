@@ -10,6 +10,7 @@ foreach(migration IN LISTS migrations)
 endforeach()
 file(CONFIGURE OUTPUT generated/store/migrations.inc CONTENT "@literals@" @ONLY)
 
-add_library(relight_store audit.cpp database.cpp lock_file.cpp plan_format.cpp rows.cpp schema.cpp sqlite_journal.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(relight_store ${sources})
 target_include_directories(relight_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(relight_store PUBLIC relight_include SQLiteCpp SQLite::SQLite3)

@@ -1,10 +1,11 @@
 find_package(CLI11 REQUIRED)
 
-add_library(relight_cli command_line.cpp audit_commands.cpp control_commands.cpp driver_requests.cpp locate.cpp
-  logs_command.cpp narrator.cpp output.cpp pod_text.cpp recover_command.cpp recovery_options.cpp
-  rendering.cpp serve_backend.cpp serve_command.cpp serve_dry_run.cpp session.cpp submit_command.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+add_library(relight_cli ${sources})
 target_link_libraries(relight_cli
-  PUBLIC relight_api relight_base relight_engine relight_handoff relight_kube relight_loop relight_spark relight_store
+  PUBLIC relight_api relight_base relight_engine relight_handoff relight_kube relight_loop relight_manifest
+         relight_spark relight_spark_cluster relight_store
   PRIVATE CLI11::CLI11)
 add_subdirectory(doctor)
 target_link_libraries(relight_cli PRIVATE relight_doctor)

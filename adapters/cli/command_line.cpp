@@ -21,6 +21,9 @@ class CommandLine {
         "3 not settled yet. `relight COMMAND --help` shows an example.");
     app_.add_subcommand("submit", "Submit an application; takes spark-submit's arguments");
 
+    add_apply_options(add("apply", "Submit the SparkApplications of an operator's manifest", apply,
+                          "relight apply -f pi.yaml --id nightly-2026-01-31 --wait"));
+
     CLI::App& recovering = add("recover", "Settle interrupted submissions, and judge what stock Spark left behind",
                                recover, "relight recover -n etl --resume-window 5m");
     add_recovery_options(recovering);
@@ -103,6 +106,16 @@ class CommandLine {
     add_duration("--delete-ended-after", options_.delete_ended_after, "Delete drivers this long after they end");
   }
 
+  void add_apply_options(CLI::App& command) {
+    command.add_option("-f,--filename", options_.apply.files, "YAML or JSON; - is standard input; may be repeated")
+        ->required()
+        ->allow_extra_args(false)
+        ->type_name("FILE");
+    command.add_option("--id", options_.apply.id, "The submission's id, so that a repeat starts no second driver");
+    command.add_flag("--dry-run", options_.dry_run, "Print each plan, redacted, and write nothing");
+    command.add_flag("--wait", options_.apply.wait, "Wait for the drivers to end, and exit with their outcome");
+  }
+
   static void add_serve_options(CLI::App& command, ServeOptions& options) {
     const auto add_value = [&](const char* name, auto& value, const char* type, const char* purpose) {
       return command.add_option(name, value, purpose)->type_name(type);
@@ -117,6 +130,7 @@ class CommandLine {
     add_value("--allow-host", options.allowed_hosts, "NAME", "On loopback, accept this Host too; may be repeated")
         ->allow_extra_args(false);
     add_value("--drain-timeout", options.drain_timeout, "DURATION", "How long SIGTERM waits for work in flight (20s)");
+    command.add_flag("--spark-clusters", options.spark_clusters, "Reconcile Apache's SparkCluster resources too");
     command.add_option("--log-format", options.log_format, "The log's form")->check(CLI::IsMember({"text", "json"}));
   }
 

@@ -14,6 +14,13 @@ struct ServeOptions {
   std::vector<std::string> allowed_hosts;
   std::string drain_timeout = "20s";
   std::string log_format = "text";
+  bool spark_clusters = false;
+};
+
+struct ApplyOptions {
+  std::vector<std::string> files;
+  std::optional<std::string> id;
+  bool wait = false;
 };
 
 struct Options {
@@ -35,11 +42,13 @@ struct Options {
   std::string service_account = "default";
   std::optional<int> limit;
   bool follow = false;
+  ApplyOptions apply;
   ServeOptions serve;
 };
 
 // Each returns if it succeeds, and otherwise throws BadInput, JournalError or Failure.
 void submit(const std::vector<std::string>& words);
+void apply(const Options& options);
 void recover(const Options& options);
 void serve(const Options& options);
 void cancel(const Options& options);

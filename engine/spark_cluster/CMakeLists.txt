@@ -1,0 +1,1 @@
+add_library(relight_spark_cluster INTERFACE)
