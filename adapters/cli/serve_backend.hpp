@@ -30,6 +30,7 @@ class ServeBackend : public api::Backend {
 
   void stop_recovery() { supervisor_.stop(); }
   bool is_idle() const { return engine_.runner.is_idle(); }
+  Engine& engine() { return engine_; }
 
  private:
   struct Task;
