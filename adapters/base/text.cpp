@@ -28,6 +28,13 @@ bool is_utf8(std::string_view bytes) {
   }
 }
 
+std::string abridged(std::string_view text) {
+  std::size_t length = 300;
+  if (text.size() <= length) return std::string(text);
+  while (length > 0 && (text[length] & 0xc0) == 0x80) --length;  // not inside a character
+  return std::string(text.substr(0, length)) + "...";
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -24,6 +24,20 @@ TEST(Yaml, ErrorsNameTheSourceAndLine) {
   EXPECT_THAT([] { yaml_to_json("a: 1\nb: }", "pod.yaml"); }, is_refused("pod.yaml, line 2"));
 }
 
+TEST(Yaml, AnAliasIsACopyOfItsAnchor) {
+  EXPECT_EQ(yaml_to_json("a: &x {b: [&y c]}\nd: *x\n*y : ~", "x"),
+            Json::parse(R"({"a": {"b": ["c"]}, "d": {"b": ["c"]}, "c": null})"));
+}
+
+TEST(Yaml, EachDocumentHasItsLineAndAStrayCommaEndsThem) {
+  const auto documents = yaml_documents("a: &x 1\n---\n---\nb: &y 2\nc: *y", "x", {});
+  ASSERT_EQ(documents.size(), 3);
+  EXPECT_TRUE(documents[1].value.is_null());
+  EXPECT_EQ(documents[2].line, 4);
+  EXPECT_EQ(documents[2].value, Json::parse(R"({"b": "2", "c": "2"})"));
+  EXPECT_THAT([] { yaml_documents("{a: 1},", "x", {}); }, is_refused("not YAML or JSON"));
+}
+
 TEST(Yaml, AliasesCannotGrowWithoutBound) {
   EXPECT_THAT([] { yaml_to_json("&a [*a]", "x"); }, is_refused("64 levels"));
   std::string bomb = "a: &a [x, x, x, x, x, x, x, x]\n";
