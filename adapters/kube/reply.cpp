@@ -2,24 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "adapters/base/json_size.hpp"
 #include "adapters/base/text.hpp"
 
 namespace relight::kube {
 namespace {
-
-// Copying or printing a Json recurses. The parser's own depth callback would do, but is quadratic on long lists.
-bool nests_too_deeply(std::string_view text) {
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t at = 0; at < text.size() && depth <= max_json_depth; ++at) {
-    const char letter = text[at];
-    if (letter == '"') quoted = !quoted;
-    if (quoted && letter == '\\') ++at;
-    if (!quoted && (letter == '{' || letter == '[')) ++depth;
-    if (!quoted && (letter == '}' || letter == ']')) --depth;
-  }
-  return depth > max_json_depth;
-}
 
 // The API server gives the first three before it reads a request's body, and libcurl then often loses their text.
 std::string words_for(int status) {
@@ -34,7 +21,7 @@ std::string words_for(int status) {
 }  // namespace
 
 Json parse_object(std::string_view text) {
-  if (nests_too_deeply(text)) return nullptr;
+  if (measure_json(text).depth > max_json_depth) return nullptr;  // copying or printing a Json recurses
   Json value = Json::parse(text, nullptr, false);
   if (!value.is_object()) return nullptr;
   return value;

@@ -96,14 +96,18 @@ class Watch : public std::enable_shared_from_this<Watch> {
 
   // Only whole lines count: a stream can be cut anywhere, and libcurl may call that a clean end.
   void on_bytes(std::string_view bytes) {
-    for (std::size_t end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
-      const std::string line = std::exchange(partial_line_, {}).append(bytes.substr(0, end));
-      bytes.remove_prefix(end + 1);
+    while (!bytes.empty()) {
+      const std::string_view piece = bytes.substr(0, bytes.find('\n'));
+      if (partial_line_.size() + piece.size() > max_reply_bytes) {
+        std::string().swap(partial_line_);
+        return relist({.message = fmt::format("a watch event is over the limit of {} MiB", max_reply_bytes >> 20)});
+      }
+      partial_line_ += piece;
+      if (piece.size() == bytes.size()) return;
+      bytes.remove_prefix(piece.size() + 1);
+      const std::string line = std::exchange(partial_line_, {});
       if (!line.empty() && !on_event(parse_object(line))) return;
     }
-    partial_line_ += bytes;
-    if (partial_line_.size() <= max_reply_bytes) return;
-    relist({.message = fmt::format("a watch event is over the limit of {} MiB", max_reply_bytes >> 20)});
   }
 
   // Returns whether the stream goes on.
@@ -113,10 +117,11 @@ class Watch : public std::enable_shared_from_this<Watch> {
     const std::string version = text_field(object, {"metadata", "resourceVersion"});
     if (type == "ERROR") {
       const Json& code = field(object, {"code"});
-      relist(read_reply(code.is_number_integer() && code >= 400 ? code.get<int>() : 500, to_text(object)));
+      relist(
+          read_reply(code.is_number_integer() && code >= 400 && code < 600 ? code.get<int>() : 500, to_text(object)));
       return false;
     }
-    if (version.empty()) {
+    if (version.empty() || !(type == "ADDED" || type == "MODIFIED" || type == "DELETED" || type == "BOOKMARK")) {
       relist({.message = "the watch sent a line that is not an event"});
       return false;
     }

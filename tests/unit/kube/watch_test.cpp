@@ -99,6 +99,12 @@ TEST_F(Watching, ExpiryAndNonsenseLeadToAnotherList) {
   EXPECT_EQ(fmt::to_string(fmt::join(seen, "")), "[+a][+a]!500[+a]!0[+a][");
 }
 
+TEST_F(Watching, AnEventOfNoKnownTypeIsNoChange) {
+  page("a");
+  send(event("PATCHED", "unseen", "2"));
+  EXPECT_THAT(seen, ElementsAre("[", "+a", "]", "!0"));
+}
+
 TEST_F(Watching, AnOutageKeepsTheVersionAndRetryAfterIsObeyed) {
   page("a");
   end({.delivery = Delivery::answered, .status = 429, .retry_after = 9s});
