@@ -1,3 +1,4 @@
+add_subdirectory(sim)
 add_subdirectory(unit)
 add_subdirectory(integration)
 add_subdirectory(fuzz)

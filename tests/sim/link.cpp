@@ -1,0 +1,152 @@
+#include "tests/sim/link.hpp"
+
+#include <array>
+
+#include "tests/sim/process.hpp"
+
+namespace relight::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Millis request_deadline = 10s;
+constexpr Millis latest_landing = 40s;
+constexpr std::array fate_names{
+    "",       " [slow]", " [slow reply]",       " [unsent]", " [lost]", " [reply lost]", " [late]", " [sent twice]",
+    " [429]", " [503]",  " [applied, then 500]"};
+
+std::string line_of(const Request& request) {
+  const std::size_t tail = request.path.find("/etl/");
+  std::string line = request.method + " " + request.path.substr(tail == std::string::npos ? 0 : tail + 5);
+  if (request.method == "DELETE") line += " if " + to_text(field(Json::parse(request.body), {"preconditions"}));
+  return line;
+}
+
+// Events come in order, but may be far behind, and those that an expiry cuts off are never seen.
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  Stream(Process& process, const std::string& url, WatchHandlers handlers)
+      : process_(process), world_(process.world), selector_(url), handlers_(std::move(handlers)) {}
+
+  void list_soon() {
+    following_ = false;
+    in_turn([this] {
+      if (world_.agenda.now() < world_.faults.outage_until) {
+        if (handlers_.on_trouble) handlers_.on_trouble({Delivery::unsent, 0, {}, "connection refused"});
+        busy_until_ += 2s;
+        return list_soon();
+      }
+      if (handlers_.on_listing) handlers_.on_listing();
+      for (const Object& object : world_.api.list(selector_)) deliver(object, false);
+      in_turn([this] { handlers_.on_listed ? handlers_.on_listed() : void(); });
+      following_ = true;
+    });
+  }
+
+  void on_change(const ObjectChange& change) {
+    if (!following_ || change.collection() != selector_.collection() || !selector_.selects(*change.after)) return;
+    if (world_.dice.percent(world_.faults.watch_percent)) {
+      busy_until_ = std::max(busy_until_, world_.agenda.now() + world_.dice.up_to(20s));
+      const bool expires = world_.dice.percent(50);
+      world_.say(process_.party.name, "its watch {}", expires ? "expires" : "stalls");
+      if (expires) return list_soon();
+    }
+    deliver(change.after, change.deleted);
+  }
+
+  bool stopped = false;
+
+ private:
+  void deliver(const Object& object, bool deleted) {
+    in_turn([=, this] {
+      world_.say(process_.party.name, "sees version {} of {}{}", meta(*object, "resourceVersion"), meta(*object, "uid"),
+                 deleted ? ", its last" : "");
+      handlers_.on_object(*object, deleted);
+    });
+  }
+
+  void in_turn(std::function<void()> callback) {
+    busy_until_ = std::max(busy_until_, world_.agenda.now() + world_.lag(0ms));
+    process_.if_alive_after(busy_until_ - world_.agenda.now(),
+                            [self = shared_from_this(), callback = std::move(callback)] {
+                              if (!self->stopped) callback();
+                            });
+  }
+
+  Process& process_;
+  World& world_;
+  Selector selector_;
+  WatchHandlers handlers_;
+  bool following_ = false;
+  Millis busy_until_{0};
+};
+
+}  // namespace
+
+Fate Link::choose_fate(const Request& request) {
+  World& world = process_.world;
+  const Faults& faults = world.faults;
+  if (world.agenda.now() < faults.outage_until) return world.dice.percent(50) ? Fate::unsent : Fate::lost;
+  if (!world.dice.percent(request.method == "GET" ? faults.read_percent : faults.write_percent)) return Fate::prompt;
+  return faults.fates.at(world.dice.below(faults.fates.size()));
+}
+
+void Link::send(Request request, std::function<void(Reply)> on_reply) {
+  if (!process_.takes_step()) return;
+  World& world = process_.world;
+  const Fate fate = choose_fate(request);
+  if (world.is_told) world.say(process_.party.name, "sends {}{}", line_of(request), fate_names.at(int(fate)));
+  process_.witness.sends(process_.party, request);
+
+  const auto sent = std::make_shared<Sent>(Sent{std::move(request), std::move(on_reply)});
+  const Millis there = world.lag(0ms);
+  const Millis back = world.lag(0ms);
+  const auto a_while = [&] { return world.dice.up_to(request_deadline); };
+  const Reply silence{Delivery::unknown, 0, {}, "no answer"};
+  switch (fate) {
+    case Fate::prompt: return land(sent, there, back);
+    case Fate::slow: return land(sent, a_while(), back);
+    case Fate::slow_reply: return land(sent, there, a_while());
+    case Fate::unsent: return answer(sent, a_while(), {Delivery::unsent, 0, {}, "connection refused"});
+    case Fate::lost: return answer(sent, a_while(), silence);
+    case Fate::reply_lost: land(sent, there); return answer(sent, there + a_while(), silence);
+    case Fate::late: land(sent, world.dice.up_to(latest_landing)); return answer(sent, a_while(), silence);
+    case Fate::repeated: land(sent, world.dice.up_to(latest_landing)); return land(sent, there, back);
+    case Fate::throttled: return answer(sent, there, {Delivery::answered, 429, {}, "too many requests", 1s});
+    case Fate::failed: return answer(sent, there, refusal(503, "ServiceUnavailable", "not now"));
+    case Fate::failed_after:
+      land(sent, there);
+      return answer(sent, there + back, refusal(500, "InternalError", "timed out"));
+  }
+}
+
+void Link::land(const std::shared_ptr<Sent>& sent, Millis delay, std::optional<Millis> then) {
+  World& world = process_.world;
+  world.last_landing = std::max(world.last_landing, world.agenda.now() + delay);
+  world.agenda.after(delay, [=, this, &world] {
+    Reply reply = process_.witness.lands(process_.party, sent->request);
+    ++world.steps;
+    if (then) answer(sent, *then, std::move(reply));
+  });
+}
+
+void Link::answer(const std::shared_ptr<Sent>& sent, Millis delay, Reply reply) {
+  process_.world.agenda.after(delay, [this, sent, reply = std::move(reply)]() mutable {
+    if (!process_.takes_step()) return;
+    if (World& world = process_.world; world.is_told)
+      world.say(process_.party.name, "gets {} for {}", reply.status ? std::to_string(reply.status) : reply.message,
+                line_of(sent->request));
+    sent->on_reply(std::move(reply));
+  });
+}
+
+Subscription Link::watch(std::string collection, WatchHandlers handlers) {
+  auto stream = std::make_shared<Stream>(process_, collection, std::move(handlers));
+  process_.world.api.observers.emplace_back([held = std::weak_ptr(stream)](const ObjectChange& change) {
+    if (const auto its = held.lock(); its && !its->stopped) its->on_change(change);
+  });
+  stream->list_soon();
+  return {stream.get(), [stream](void*) { stream->stopped = true; }};
+}
+
+}  // namespace relight::sim

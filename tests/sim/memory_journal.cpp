@@ -1,0 +1,125 @@
+#include "tests/sim/memory_journal.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace relight::sim {
+namespace {
+
+struct Tables {
+  std::vector<Submission> rows;
+  std::set<std::pair<std::string, std::string>> used_collections;
+  std::set<OwnerId> live_owners;
+  OwnerId last_owner = 0;
+};
+
+bool matches(const Query& query, const Submission& row) {
+  const auto is = [](const auto& wanted, const auto& value) { return !wanted || *wanted == value; };
+  return (!query.unsettled || needs_owner(row)) && (!query.unfinished || !row.ended_at) && is(query.row, row.row) &&
+         is(query.id, row.id) && is(query.pod_name, row.pod_name) && is(query.app_id, row.app_id) &&
+         (!query.repaired_since || row.repaired_at >= query.repaired_since) &&
+         (!query.before_row || row.row < *query.before_row);
+}
+
+// A world has one cluster and one namespace.
+class MemoryJournal : public Journal {
+ public:
+  explicit MemoryJournal(std::shared_ptr<Tables> tables) : tables_(std::move(tables)), self_(++tables_->last_owner) {
+    tables_->live_owners.insert(self_);
+  }
+  ~MemoryJournal() override { tables_->live_owners.erase(self_); }
+
+  OwnerId self() const override { return self_; }
+
+  std::vector<CommitResult> commit(const std::vector<Change>& changes) override {
+    std::vector<CommitResult> results;
+    results.reserve(changes.size());
+    for (const Change& change : changes) results.push_back(change.submission.row ? update(change) : insert(change));
+    return results;
+  }
+
+  std::vector<Submission> find(const Query& query) override {
+    std::vector<Submission> found;
+    for (auto row = tables_->rows.rbegin(); row != tables_->rows.rend(); ++row) {
+      if (matches(query, *row)) found.push_back(as_read(*row, query.with_plans));
+    }
+    if (query.id) {
+      std::stable_sort(found.begin(), found.end(),
+                       [](const Submission& one, const Submission& other) { return one.attempt > other.attempt; });
+    }
+    if (query.limit && *query.limit < std::ssize(found)) found.resize(*query.limit);
+    return found;
+  }
+
+  std::vector<Submission> changed(const std::vector<RowVersion>& seen) override {
+    std::vector<Submission> found;
+    for (const RowVersion& version : seen) {
+      const Submission& row = tables_->rows.at(version.row - 1);
+      if (row.revision != version.revision || (needs_owner(row) && !tables_->live_owners.contains(row.owner)))
+        found.push_back(as_read(row, true));
+    }
+    return found;
+  }
+
+  std::vector<UsedCollection> used_collections(const std::string& /*cluster*/) override {
+    std::vector<UsedCollection> used;
+    for (const auto& [ns, path] : tables_->used_collections) used.push_back({ns, path});
+    return used;
+  }
+
+  int count_unfinished_elsewhere(const std::string& /*cluster*/) override { return 0; }
+  bool truncate_log() override { return true; }
+
+ private:
+  Submission as_read(Submission row, bool with_plan) const {
+    row.owner_alive = needs_owner(row) && tables_->live_owners.contains(row.owner);
+    if (!with_plan) row.plan.reset();
+    return row;
+  }
+
+  CommitResult insert(const Change& change) {
+    const auto latest = find({.id = change.submission.id, .limit = 1});
+    if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision}))
+      return {CommitResult::Kind::conflict};
+    Submission row = as_read(next_revision(change), true);
+    row.row = std::ssize(tables_->rows) + 1;
+    tables_->rows.push_back(row);
+    note_collections(row);
+    return {CommitResult::Kind::applied, std::move(row)};
+  }
+
+  CommitResult update(const Change& change) {
+    Submission& stored = tables_->rows.at(change.submission.row - 1);
+    if (stored.revision != change.submission.revision) return {CommitResult::Kind::conflict, as_read(stored, true)};
+    Submission row = next_revision(change);
+    auto plan = change.rewrites ? row.plan : stored.plan;
+    stored = row;
+    stored.plan = is_unreleased(row.state) ? std::move(plan) : nullptr;
+    if (change.rewrites) note_collections(row);
+    return {CommitResult::Kind::applied, std::move(row)};
+  }
+
+  static Submission next_revision(const Change& change) {
+    Submission row = change.submission;
+    ++row.revision;
+    row.ended_at = is_final(row.state) ? std::optional(row.ended_at.value_or(change.entry.at)) : std::nullopt;
+    return row;
+  }
+
+  void note_collections(const Submission& row) {
+    if (is_foreign(row)) return;
+    tables_->used_collections.emplace(row.ns, core_collection(row.ns, "pods"));
+    for (const ObjectRecord& object : row.objects) tables_->used_collections.emplace(row.ns, object.collection);
+  }
+
+  std::shared_ptr<Tables> tables_;
+  OwnerId self_;
+};
+
+}  // namespace
+
+Disk memory_disk() {
+  return [tables = std::make_shared<Tables>()] { return std::make_unique<MemoryJournal>(tables); };
+}
+
+}  // namespace relight::sim

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tests/sim/facts.hpp"
+#include "tests/sim/workload.hpp"
+#include "tests/sim/world.hpp"
+
+// What the world does to Relight, beside what befalls single requests.
+namespace relight::sim {
+
+// Chooses the kind of cluster, and which faults are on.
+void set_the_scene(World& world, const Workload& workload);
+// One act of another party's, or one mishap.
+void make_mischief(World& world, Facts& facts, const Workload& workload);
+void stop_faults(World& world);
+
+}  // namespace relight::sim

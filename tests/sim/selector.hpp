@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "relight/json.hpp"
+
+namespace relight::sim {
+
+// A list's path and query, in the forms that the engine writes: `key`, `key=value`, `key in (a,b)` and the name.
+class Selector {
+ public:
+  explicit Selector(const std::string& url);
+
+  const std::string& collection() const { return collection_; }
+  bool selects(const Json& object) const;
+
+ private:
+  struct Term {
+    std::string key;
+    std::vector<std::string> values;  // none means any
+  };
+
+  void add_terms(std::string_view text);
+
+  std::string collection_;
+  std::string name_;
+  std::vector<Term> terms_;
+};
+
+}  // namespace relight::sim

@@ -1,0 +1,111 @@
+#include "tests/sim/witness.hpp"
+
+#include <algorithm>
+
+#include "tests/sim/promises.hpp"
+
+namespace relight::sim {
+namespace {
+
+std::string summary_of(const ObjectChange& change) {
+  const Json& object = *change.after;
+  std::vector<std::string> notes{meta(object, "uid"), app_of(object), text_field(object, {"status", "phase"})};
+  for (const Json& gate : gates_of(object)) notes.push_back("gate " + text_field(gate, {"name"}));
+  for (const Json& owner : owners_of(object)) notes.push_back("owner " + text_field(owner, {"uid"}));
+  if (field(object, {"spec"}).contains("nodeName")) notes.emplace_back("bound");
+  if (change.collection() == config_maps && !object.contains("data")) notes.emplace_back("blocker");
+  if (is_leaving(object)) notes.emplace_back("terminating");
+  std::erase(notes, "");
+  return fmt::format("{} {} {} ({})", text_field(object, {"kind"}), meta(object, "name"),
+                     change.deleted  ? "is gone"
+                     : change.before ? "changes"
+                                     : "is created",
+                     fmt::join(notes, ", "));
+}
+
+}  // namespace
+
+Witness::Witness(World& world) : world_(world) {
+  world.api.observers.emplace_back([this](const ObjectChange& change) { on_change(change); });
+}
+
+void Witness::judge(const std::optional<std::string>& breach) {
+  if (!breach || verdict_) return;
+  verdict_ = breach;
+  world_.say("BROKEN", "{}", *breach);
+}
+
+void Witness::sends(const Party& party, const Request& request) {
+  if (request.method == "GET" || request.path.ends_with("reviews")) return;
+  judge(check_write({world_.api, facts}, party, request));
+}
+
+Reply Witness::lands(const Party& party, const Request& request) {
+  author_ = &party;
+  Reply reply = world_.api.handle(request);
+  author_ = nullptr;
+  return reply;
+}
+
+void Witness::commits(Party& party, const Submission& row, const HistoryEntry& entry) {
+  world_.say(party.name, "commits row {} ({} attempt {}, {}) {}: {}", row.row, row.id, row.attempt, row.app_id,
+             name_of(row.state), entry.reason);
+  JournalFacts& journal = facts.journals.at(party.site);
+  RowFacts& known = journal.rows[row.row];
+  const bool is_new_state = known.now.row == 0 || known.now.state != row.state;
+  known.now = row;
+  known.was_provisioned |= row.state == State::provisioned || is_live(row.state);
+  known.was_rolling_back |= row.state == State::rolling_back;
+  journal.history += entry.reason + "\n";
+  party.may_release.erase(row.row);
+  if (row.state == State::provisioned && row.cancelled_by.empty()) {
+    party.may_release.insert(row.row);
+    facts.pods.at(row.pod_uid).provisioned_at.insert(party.site);
+  }
+  if (entry.actor.empty() || entry.reason.empty()) judge("on the record: an entry lacks its actor or its reason");
+  if (is_new_state) judge(check_state({world_.api, facts}, journal, known));
+}
+
+void Witness::starts(const Json& pod) {
+  world_.say("node", "STARTS the driver in {}", meta(pod, "uid"));
+  judge(check_start({world_.api, facts}, pod));
+  facts.pods.at(meta(pod, "uid")).started = true;
+}
+
+void Witness::exits(const Json& pod, int code, bool evicted) {
+  using std::chrono::floor;
+  using std::chrono::seconds;
+  world_.say("node", "the driver in {} exits with {}{}", meta(pod, "uid"), code, evicted ? ", evicted" : "");
+  PodFacts& known = facts.pods.at(meta(pod, "uid"));
+  known.exit_code = code;
+  known.interrupted = evicted || known.leaving_since;
+  if (evicted || !known.leaving_since) return;
+  // A finalizer keeps the copy in which the kubelet's own delete has moved the timestamp. So does a forced delete.
+  known.hides_interruption = floor<seconds>(*known.leaving_since) == floor<seconds>(world_.agenda.now()) ||
+                             !field(pod, {"metadata", "finalizers"}).empty();
+}
+
+void Witness::on_change(const ObjectChange& change) {
+  if (world_.is_told) world_.say("cluster", "{}", summary_of(change));
+  if (author_ && change.before) judge(check_change({world_.api, facts}, *author_, change));
+  if (change.collection() == pods && !app_of(*change.after).empty()) note_pod(change);
+}
+
+void Witness::note_pod(const ObjectChange& change) {
+  const Json& pod = *change.after;
+  if (!change.before) {
+    const bool has_twin = std::any_of(facts.pods.begin(), facts.pods.end(),
+                                      [&](const auto& other) { return other.second.app == app_of(pod); });
+    facts.pods[meta(pod, "uid")] = {text_field(pod, {"metadata", "annotations", "relight.dev/id"}),
+                                    app_of(pod),
+                                    std::stoi(label(pod, "relight.dev/attempt")),
+                                    world_.agenda.now(),
+                                    has_relights_gate(pod),
+                                    has_twin};
+  }
+  PodFacts& known = facts.pods.at(meta(pod, "uid"));
+  if (is_leaving(pod) && !known.leaving_since) known.leaving_since = world_.agenda.now();
+  known.gone = change.deleted;
+}
+
+}  // namespace relight::sim

@@ -1,0 +1,64 @@
+#include "tests/sim/workload.hpp"
+
+#include "tests/sim/world.hpp"
+
+namespace relight::sim {
+namespace {
+
+Resource resource(const char* kind, const char* plural, const std::string& name) {
+  return {core_collection(the_namespace, plural),
+          {{"kind", kind}, {"metadata", {{"name", name}, {"namespace", the_namespace}}}}};
+}
+
+}  // namespace
+
+Workload Workload::roll(Dice& dice) {
+  Workload workload;
+  workload.fixed_pod_name = dice.percent(30);
+  workload.has_operator = workload.fixed_pod_name && dice.percent(50);
+  workload.has_secret = dice.percent(30);
+  workload.has_named_claim = dice.percent(15);
+  workload.has_cluster_scoped = dice.percent(10);
+  workload.has_queue_gate = dice.percent(15);
+  workload.has_queue_finalizer = dice.percent(15);
+  workload.has_node_name = !workload.has_queue_gate && dice.percent(10);
+  return workload;
+}
+
+std::string Workload::pod_name(const std::string& id, int attempt) const {
+  return fixed_pod_name ? "driver" : fmt::format("{}-{}-driver", id, attempt);
+}
+
+Resource named_claim() {
+  Resource claim = resource("PersistentVolumeClaim", "persistentvolumeclaims", "data");
+  claim.may_exist = true;
+  return claim;
+}
+
+Plan Workload::render(const std::string& id, int attempt, const std::string& app_id) const {
+  const std::string prefix = fmt::format("{}-{}", id, attempt);
+  Plan plan{.app_id = app_id,
+            .pod = resource("Pod", "pods", pod_name(id, attempt)),
+            .owned = {resource("Service", "services", prefix + "-svc")},
+            .latch = resource("ConfigMap", "configmaps", app_id + "-conf-map"),
+            .driver_container = "driver"};
+  plan.latch.body["data"] = {{"spark.properties", ""}};
+  if (has_secret) plan.pre_resources.push_back(resource("Secret", "secrets", prefix + "-secret"));
+  if (has_named_claim) plan.pre_resources.push_back(named_claim());
+  if (has_cluster_scoped) {
+    plan.pre_resources.push_back({"/apis/scheduling.k8s.io/v1/priorityclasses",
+                                  {{"kind", "PriorityClass"}, {"metadata", {{"name", app_id + "-class"}}}}});
+  }
+
+  Json& metadata = plan.pod.body["metadata"];
+  Json& spec = plan.pod.body["spec"];
+  metadata["labels"] = {{"spark-role", "driver"}, {"spark-app-selector", app_id}};
+  spec["volumes"] = Json::array({{{"configMap", {{"name", plan.latch.name()}}}}});
+  if (has_operator) metadata["ownerReferences"] = Json::array({{{"uid", "operator"}, {"controller", true}}});
+  if (has_queue_finalizer) metadata["finalizers"] = Json::array({"queue"});
+  if (has_queue_gate) spec["schedulingGates"] = Json::array({{{"name", "queue"}}});
+  if (has_node_name) spec["nodeName"] = "node";
+  return plan;
+}
+
+}  // namespace relight::sim

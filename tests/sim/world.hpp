@@ -1,0 +1,73 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <vector>
+
+#include "tests/sim/agenda.hpp"
+#include "tests/sim/api_server.hpp"
+#include "tests/sim/dice.hpp"
+
+namespace relight::sim {
+
+inline constexpr const char* the_namespace = "etl";
+inline const std::string pods = "/api/v1/namespaces/etl/pods";
+inline const std::string config_maps = "/api/v1/namespaces/etl/configmaps";
+
+// What can befall one request.
+enum class Fate { prompt, slow, slow_reply, unsent, lost, reply_lost, late, repeated, throttled, failed, failed_after };
+
+// Each schedule switches on its own few. All are zero once faults stop.
+struct Faults {
+  std::vector<Fate> fates;
+  int write_percent = 0;
+  int read_percent = 0;
+  int watch_percent = 0;   // of events: the watch stalls, or expires
+  int commit_percent = 0;  // that fail, on disk or not
+  Millis disk_lag{0};
+  Millis controller_lag{0};
+  Millis outage_until{0};
+  bool node_is_dead = false;
+};
+
+// What every party to one schedule shares.
+struct World {
+  World(std::uint64_t seed, bool with_transcript) : dice(seed), is_told(with_transcript) {}
+
+  template <class... Values>
+  void say(std::string_view who, fmt::format_string<Values...> what, Values&&... values) {
+    if (!is_told) return;
+    transcript += fmt::format("{:8.3f}  {:<12}{}\n", std::chrono::duration<double>(agenda.now()).count(), who,
+                              fmt::format(what, std::forward<Values>(values)...));
+  }
+
+  // Between a millisecond and this much more.
+  Millis lag(Millis fault) { return dice.up_to(fault + Millis(8)); }
+
+  Dice dice;
+  Agenda agenda;
+  ApiServer api{[this] { return agenda.wall(); }};
+  Faults faults;
+  Millis clock_skew{0};    // of Relight's wall clock
+  Millis last_landing{0};  // of the requests that are on their way
+  int steps = 0;           // sends, replies and commits: the moments at which a kill or a rival can strike
+
+  const bool is_told;
+  std::string transcript;
+};
+
+inline std::string meta(const Json& object, const char* key) { return text_field(object, {"metadata", key}); }
+inline std::string label(const Json& object, const char* key) {
+  return text_field(object, {"metadata", "labels", key});
+}
+inline std::string app_of(const Json& object) { return label(object, "relight.dev/app"); }
+inline const Json& owners_of(const Json& object) { return field(object, {"metadata", "ownerReferences"}); }
+inline const Json& gates_of(const Json& pod) { return field(pod, {"spec", "schedulingGates"}); }
+inline bool is_leaving(const Json& object) { return object.at("metadata").contains("deletionTimestamp"); }
+
+inline std::string conf_path_of(const Json& pod) {
+  return config_maps + "/" + text_field(pod.at("spec").at("volumes").at(0), {"configMap", "name"});
+}
+
+}  // namespace relight::sim
