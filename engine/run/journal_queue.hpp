@@ -43,6 +43,8 @@ class JournalQueue {
 
   // A failed commit may or may not be on disk, so none follows it.
   const std::optional<Error>& failure() const { return failure_; }
+  // For a commit to the same file that did not come through here.
+  void fail_with(Error error) { failure_ = std::move(error); }
 
  private:
   void flush();

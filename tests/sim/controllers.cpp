@@ -17,6 +17,7 @@ Json executor_of(const Json& driver, bool has_second_owner) {
   Json owners = Json::array({{{"kind", "Pod"}, {"name", meta(driver, "name")}, {"uid", meta(driver, "uid")}}});
   if (has_second_owner) owners.push_back({{"kind", "Workload"}, {"uid", "workload"}});
   return {{"kind", "Pod"},
+          {"spec", Json::object()},
           {"metadata",
            {{"name", "exec-of-" + meta(driver, "uid")},
             {"namespace", the_namespace},
