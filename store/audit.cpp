@@ -1,52 +1,167 @@
 #include "store/audit.hpp"
 
 #include <fmt/format.h>
+#include <sqlite3.h>
 
+#include <algorithm>
+#include <chrono>
+
+#include "store/advice.hpp"
 #include "store/database.hpp"
 #include "store/lock_file.hpp"
 #include "store/rows.hpp"
-#include "store/schema.hpp"
+#include "store/selection.hpp"
+#include "store/summary.hpp"
 
 namespace relight::store {
+namespace {
+
+// Interrupts a connection's statements once their time is up.
+class TimeLimit {
+ public:
+  TimeLimit(SQLite::Database& connection, std::optional<Millis> limit)
+      : handle_(connection.getHandle()), deadline_(std::chrono::steady_clock::now() + limit.value_or(Millis(0))) {
+    constexpr int instructions_between_looks = 10'000;
+    if (limit) sqlite3_progress_handler(handle_, instructions_between_looks, is_up, this);
+  }
+  TimeLimit(const TimeLimit&) = delete;
+  TimeLimit& operator=(const TimeLimit&) = delete;
+  ~TimeLimit() { sqlite3_progress_handler(handle_, 0, nullptr, nullptr); }
+
+ private:
+  static int is_up(void* self) { return std::chrono::steady_clock::now() > static_cast<TimeLimit*>(self)->deadline_; }
+
+  sqlite3* handle_;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
+std::vector<HistoryEntry> read_timeline(Database& database, std::int64_t row) {
+  SQLite::Statement& select =
+      database.statement("SELECT at, state, actor, reason, recovery FROM history WHERE start = ? ORDER BY revision");
+  select.bind(1, row);
+  std::vector<HistoryEntry> entries;
+  while (select.executeStep()) {
+    entries.push_back({Instant(Millis(select.getColumn(0).getInt64())), state_named(select.getColumn(1).getString()),
+                       select.getColumn(2).getString(), select.getColumn(3).getString(),
+                       select.getColumn(4).getInt() != 0});
+  }
+  return entries;
+}
+
+Json read_details(Database& database, std::int64_t row) {
+  SQLite::Statement& select = database.statement("SELECT body FROM details WHERE start = ?");
+  select.bind(1, row);
+  Json details;
+  while (select.executeStep()) details = Json::parse(select.getColumn(0).getString());
+  return details;
+}
+
+HistoryEntry latest_of(const std::vector<HistoryEntry>& timeline) {
+  return timeline.empty() ? HistoryEntry() : timeline.back();
+}
+
+}  // namespace
 
 Audit::Audit(const std::filesystem::path& path) : path_(path) {
   naming_journal("open", path, [&] {
-    if (!std::filesystem::exists(path)) throw JournalError("there is no such file; name another with --journal");
-    database_ = std::make_unique<Database>(path, SQLite::OPEN_READONLY);
-    if (checked_format(database_->sql()) == 0) database_.reset();
+    database_ = open_for_reading(path);
     locks_ = std::make_unique<LockFile>(path, LockFile::Access::look);
   });
 }
 
 Audit::~Audit() = default;
 
-std::vector<Submission> Audit::find(const Query& query) {
-  if (!database_) return {};
+void Audit::limit_time(Millis limit) { time_limit_ = limit; }
+
+// In one snapshot, which is let go however the read ends.
+template <class Read>
+auto Audit::reading(Read read) {
   return naming_journal("read", path_, [&] {
-    std::vector<Submission> rows = select_starts(*database_, query);
-    for (Submission& row : rows) row.owner_alive = needs_owner(row) && locks_->is_alive(row.owner);
+    const SQLite::Transaction snapshot(database_->sql());
+    try {
+      const TimeLimit limit(database_->sql(), time_limit_);
+      return read();
+    } catch (const std::exception&) {
+      const bool interrupted = database_->sql().getErrorCode() == SQLITE_INTERRUPT;
+      database_->reset_statements();
+      if (!interrupted) throw;
+      throw JournalError(
+          fmt::format("it takes over {} ms to answer; ask for less", time_limit_.value_or(Millis(0)).count()));
+    }
+  });
+}
+
+std::vector<Submission> Audit::select(const Query& query) {
+  std::vector<Submission> rows = select_starts(*database_, query);
+  for (Submission& row : rows) row.owner_alive = needs_owner(row) && locks_->is_alive(row.owner);
+  return rows;
+}
+
+std::vector<Submission> Audit::find(const Query& query) {
+  return reading([&] { return select(query); });
+}
+
+std::vector<Submission> Audit::page(const HistoryFilter& filter, int limit, std::optional<std::int64_t> before_row) {
+  return reading([&] {
+    std::vector<Submission> rows;
+    for (const std::int64_t number : Selection(*database_, filter, before_row).newest(limit))
+      rows.push_back(std::move(select({.row = number}).at(0)));
     return rows;
   });
 }
 
-std::vector<HistoryEntry> Audit::timeline(std::int64_t row) {
-  return naming_journal("read", path_, [&] {
-    SQLite::Statement& select =
-        database_->statement("SELECT at, state, actor, reason FROM history WHERE start = ? ORDER BY revision");
-    select.bind(1, row);
-    std::vector<HistoryEntry> entries;
-    while (select.executeStep()) {
-      entries.push_back({Instant(Millis(select.getColumn(0).getInt64())), state_named(select.getColumn(1).getString()),
-                         select.getColumn(2).getString(), select.getColumn(3).getString()});
+std::vector<Tally> Audit::summarize(const HistoryFilter& filter, Grouping grouping) {
+  return reading([&] { return tally(*database_, filter, grouping); });
+}
+
+std::vector<Concern> Audit::concerns(const HistoryFilter& filter, Instant now, int limit) {
+  return reading([&] {
+    HistoryFilter unfinished = filter;
+    unfinished.unfinished = true;
+    std::vector<std::int64_t> suspects;
+    Selection(*database_, unfinished).for_each("number, state != 'running' OR deletion_seen", [&](auto& row) {
+      if (row.getColumn(1).getInt()) suspects.push_back(row.getColumn(0).getInt64());
+    });
+    std::sort(suspects.begin(), suspects.end());
+
+    std::vector<Concern> found;
+    for (const std::int64_t number : suspects) {
+      if (std::ssize(found) >= limit) break;
+      const Submission record = select({.row = number}).at(0);
+      const HistoryEntry latest = latest_of(read_timeline(*database_, number));
+      if (is_stuck(record, latest, now)) found.push_back({record, advise(record, latest, now)});
     }
-    return entries;
+    return found;
   });
 }
 
+Story Audit::story(const Submission& record, Instant now) {
+  return reading([&] {
+    Story story{.record = record, .job = read_details(*database_, record.row)};
+    HistoryEntry latest;
+    for (const Submission& start : select({.cluster = record.cluster, .namespaces = {record.ns}, .id = record.id})) {
+      story.starts.push_back({start, read_timeline(*database_, start.row)});
+      if (start.row != record.row) continue;
+      story.record = start;  // it may have moved on, and must agree with its timeline
+      latest = latest_of(story.starts.back().timeline);
+    }
+    std::reverse(story.starts.begin(), story.starts.end());
+    story.advice = advise(story.record, latest, now);
+    return story;
+  });
+}
+
+std::vector<HistoryEntry> Audit::timeline(std::int64_t row) {
+  return reading([&] { return read_timeline(*database_, row); });
+}
+
+Json Audit::details(std::int64_t row) {
+  return reading([&] { return read_details(*database_, row); });
+}
+
 Census Audit::census(const std::string& cluster) {
-  Census census;
-  if (!database_) return census;
-  naming_journal("read", path_, [&] {
+  return reading([&] {
+    Census census;
     SQLite::Statement& counts = database_->statement(
         "SELECT state, count(*) FROM starts WHERE ended_at IS NULL AND cluster = ? GROUP BY state");
     counts.bind(1, cluster);
@@ -61,17 +176,7 @@ Census Audit::census(const std::string& cluster) {
     while (oldest.executeStep()) {
       if (!oldest.isColumnNull(0)) census.oldest_unsettled = Instant(Millis(oldest.getColumn(0).getInt64()));
     }
-  });
-  return census;
-}
-
-Json Audit::details(std::int64_t row) {
-  return naming_journal("read", path_, [&] {
-    SQLite::Statement& select = database_->statement("SELECT body FROM details WHERE start = ?");
-    select.bind(1, row);
-    Json details;
-    while (select.executeStep()) details = Json::parse(select.getColumn(0).getString());
-    return details;
+    return census;
   });
 }
 

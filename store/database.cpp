@@ -1,10 +1,30 @@
 #include "store/database.hpp"
 
+#include <SQLiteCpp/Backup.h>
 #include <sqlite3.h>
 
+#include "store/damage.hpp"
 #include "store/schema.hpp"
 
 namespace relight::store {
+namespace {
+
+// SQLite would apply the log to whatever file has the name. A backup's header says that it uses none.
+void refuse_stray_log(SQLite::Database& connection, const std::filesystem::path& path) {
+  constexpr int write_version_at = 18;
+  const std::string log = std::filesystem::canonical(path).concat("-wal");
+  std::error_code absent;
+  if (std::filesystem::file_size(log, absent) == 0 || absent) return;
+  // Through SQLite's descriptor: closing another would drop its locks.
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(connection.getHandle(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  char version = 0;
+  if (file->pMethods->xRead(file, &version, 1, write_version_at) == SQLITE_OK && version == 1) {
+    throw JournalError(log + " is left from the journal that this file replaced; move it and the -shm file away");
+  }
+}
+
+}  // namespace
 
 // An absolute path cannot be taken for ":memory:" or a URI.
 Database::Database(const std::filesystem::path& path, int sqlite_flags)
@@ -13,8 +33,11 @@ Database::Database(const std::filesystem::path& path, int sqlite_flags)
   sqlite3_db_config(connection_.getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   // SQLite takes a file of one byte for an empty one, and would overwrite it.
   if (std::filesystem::file_size(path) == 1) throw JournalError("file is not a database");
+  refuse_stray_log(connection_, path);
   checked_format(connection_);
 }
+
+Database::Database() : connection_("", SQLite::OPEN_READWRITE) {}
 
 SQLite::Statement& Database::statement(const std::string& text) {
   SQLite::Statement& statement = statements_.try_emplace(text, connection_, text).first->second;
@@ -25,6 +48,22 @@ SQLite::Statement& Database::statement(const std::string& text) {
 
 void Database::reset_statements() {
   for (auto& entry : statements_) entry.second.tryReset();
+}
+
+std::unique_ptr<Database> open_for_reading(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) throw JournalError("there is no such file; name another with --journal");
+  check_log(path);
+  auto journal = std::make_unique<Database>(path, SQLite::OPEN_READONLY);
+  if (checked_format(journal->sql()) == std::ssize(migrations())) return journal;
+  auto copy = std::make_unique<Database>();
+  copy_database(journal->sql(), copy->sql());
+  migrate_copy(copy->sql());
+  return copy;
+}
+
+// In one step, and so from one snapshot.
+void copy_database(SQLite::Database& from, SQLite::Database& to) {
+  if (SQLite::Backup(to, from).executeStep() != SQLITE_DONE) throw JournalError("it stays locked");
 }
 
 }  // namespace relight::store

@@ -7,7 +7,7 @@
 namespace relight {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resource, collection, body, may_exist)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, app_id, pre_resources, pod, owned, latch, driver_container)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, app_id, pre_resources, pod, owned, latch, driver_container, secrets)
 
 namespace store {
 
@@ -16,8 +16,9 @@ std::string encode_plan(const Plan& plan) { return to_text(plan); }
 Plan decode_plan(int format, const std::string& text) {
   if (format != plan_format) throw JournalError(fmt::format("a plan has format {}, from a newer release", format));
   // A parser's error would quote the plan, and so its secrets.
-  const Json parsed = Json::parse(text, nullptr, false);
+  Json parsed = Json::parse(text, nullptr, false);
   if (parsed.is_discarded()) throw JournalError("a plan is damaged");
+  parsed.emplace("secrets", Json::array());  // the first plans had none
   return parsed.get<Plan>();
 }
 

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <tuple>
 #include <type_traits>
 
 namespace relight {
@@ -29,6 +31,7 @@ void visit_fixed_columns(Row& row, Visit visit) {
   visit("settings_digest", row.settings_digest);
   visit("pod_name", row.pod_name);
   visit("driver_container", row.driver_container);
+  visit("labels", row.labels);
   visit("may_gate", row.may_gate);
   visit("resumable", row.resumable);
   visit("accepted_at", row.accepted_at);
@@ -45,6 +48,7 @@ void visit_changing_columns(Row& row, Visit visit) {
   visit("pod_uid", row.pod_uid);
   visit("objects", row.objects);
   visit("released_at", row.released_at);
+  visit("started_at", row.started_at);
   visit("ended_at", row.ended_at);
   visit("exit_code", row.exit_code);
   visit("repaired_at", row.repaired_at);
@@ -52,6 +56,8 @@ void visit_changing_columns(Row& row, Visit visit) {
   visit("ends_as", row.ends_as);
   visit("cancelled_by", row.cancelled_by);
   visit("other_apps", row.other_apps);
+  visit("recovered", row.recovered);
+  visit("may_have_restarted", row.may_have_restarted);
   visit("owner", row.owner);
 }
 
@@ -65,6 +71,7 @@ struct Binder {
   void add(Millis duration) { add(duration.count()); }
   void add(Instant instant) { add(instant.time_since_epoch()); }
   void add(State state) { add(std::string(name_of(state))); }
+  void add(const Labels& labels) { add(to_text(labels)); }
   template <class T>
   void add(const std::vector<T>& list) {
     add(to_text(list));
@@ -82,6 +89,7 @@ void load(const SQLite::Column& column, bool& flag) { flag = column.getInt() != 
 void load(const SQLite::Column& column, Millis& duration) { duration = Millis(column.getInt64()); }
 void load(const SQLite::Column& column, Instant& instant) { instant = Instant(Millis(column.getInt64())); }
 void load(const SQLite::Column& column, State& state) { state = state_named(column.getString()); }
+void load(const SQLite::Column& column, Labels& labels) { Json::parse(column.getString()).get_to(labels); }
 
 template <class T>
 void load(const SQLite::Column& column, std::vector<T>& list) {
@@ -93,11 +101,23 @@ void load(const SQLite::Column& column, std::optional<T>& value) {
   if (!column.isNull()) load(column, value.emplace(T()));
 }
 
-std::vector<Submission> load_all(SQLite::Statement& select) {
+// The columns of the table `retired`.
+constexpr std::array<std::string_view, 19> kept_columns{
+    "number",      "revision", "cluster",           "namespace", "id",      "id_label",         "attempt", "app_id",
+    "app_name",    "origin",   "job_digest",        "pod_name",  "pod_uid", "driver_container", "state",   "exit_code",
+    "accepted_at", "ended_at", "may_have_restarted"};
+
+enum class Table { starts, retired };
+
+std::vector<Submission> load_all(SQLite::Statement& select, Table table) {
   std::vector<Submission> rows;
   while (select.executeStep()) {
     Submission& row = rows.emplace_back();
-    const auto load_column = [&](const char* name, auto& value) { load(select.getColumn(name), value); };
+    const auto load_column = [&](const char* name, auto& value) {
+      if (table == Table::starts || std::count(kept_columns.begin(), kept_columns.end(), name) > 0)
+        load(select.getColumn(name), value);
+    };
+    if (table == Table::retired) row.reason = "its history has been removed by --retain";
     load_column("number", row.row);
     visit_fixed_columns(row, load_column);
     visit_changing_columns(row, load_column);
@@ -110,28 +130,27 @@ std::string columns_clause(Columns columns, const char* joint) {
   std::vector<const char*> names;
   const auto add_name = [&](const char* name, const auto& /*value*/) { names.push_back(name); };
   const Submission any;
-  if (columns == Columns::all) visit_fixed_columns(any, add_name);
+  if (columns == Columns::numbered) names.push_back("number");
+  if (columns != Columns::changing) visit_fixed_columns(any, add_name);
   visit_changing_columns(any, add_name);
   return fmt::format("({}) {} ({})", fmt::join(names, ", "), joint, fmt::join(std::string(names.size(), '?'), ", "));
 }
 
-}  // namespace
-
-std::vector<Submission> select_starts(Database& database, const Query& query) {
+std::vector<Submission> select_from(Database& database, Table table, const Query& query) {
   // Only the conditions that are given are written out, so that SQLite can choose an index for them.
   const auto visit_conditions = [&](auto visit) {
     if (query.row) visit("number = ?", *query.row);
     if (query.repaired_since) visit("repaired_at >= ?", *query.repaired_since);
     if (query.cluster) visit("cluster = ?", *query.cluster);
-    if (!query.namespaces.empty()) visit("namespace IN (SELECT value FROM json_each(?))", query.namespaces);
+    // The plus keeps SQLite from reading a whole namespace where another index finds a few rows.
+    if (!query.namespaces.empty()) visit("+namespace IN (SELECT value FROM json_each(?))", query.namespaces);
     if (query.id) visit("id = ?", *query.id);
     if (query.pod_name) visit("pod_name = ?", *query.pod_name);
     if (query.app_id) visit("app_id = ?", *query.app_id);
     if (query.before_row) visit("number < ?", *query.before_row);
   };
-  std::string text = "SELECT * FROM starts " + (query.unsettled    ? std::string(unsettled_rows)
-                                                : query.unfinished ? "WHERE ended_at IS NULL"
-                                                                   : "WHERE TRUE");
+  std::string text = table == Table::starts ? "SELECT * FROM starts " : "SELECT * FROM retired ";
+  text += query.unsettled ? unsettled_rows : query.unfinished ? "WHERE ended_at IS NULL" : "WHERE TRUE";
   visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
 
   // The plus keeps SQLite from reading the whole table in order to save a sort.
@@ -139,12 +158,31 @@ std::vector<Submission> select_starts(Database& database, const Query& query) {
   Binder binder{database.statement(fmt::format("{} ORDER BY {} DESC LIMIT ?", text, order))};
   visit_conditions([&](const char* /*condition*/, const auto& value) { binder.add(value); });
   binder.add(query.limit.value_or(-1));
-  return load_all(binder.statement);
+  return load_all(binder.statement, table);
+}
+
+// Only one who names a submission is told of a retired one: by its id, or by its pod and application id.
+bool may_mean_retired(const Query& query) {
+  return (query.id || (query.pod_name && query.app_id)) && !query.unfinished && !query.unsettled &&
+         !query.repaired_since;
+}
+
+}  // namespace
+
+std::vector<Submission> select_starts(Database& database, const Query& query) {
+  std::vector<Submission> rows = select_from(database, Table::starts, query);
+  if (!may_mean_retired(query)) return rows;
+  for (Submission& row : select_from(database, Table::retired, query)) rows.push_back(std::move(row));
+  const auto rank = [&](const Submission& row) { return std::tuple(query.id ? row.attempt : 0, row.row); };
+  std::sort(rows.begin(), rows.end(), [&](const auto& one, const auto& other) { return rank(one) > rank(other); });
+  if (query.limit && std::ssize(rows) > *query.limit) rows.resize(*query.limit);
+  return rows;
 }
 
 std::int64_t insert_start(Database& database, const Submission& submission) {
-  static const std::string text = "INSERT INTO starts " + columns_clause(Columns::all, "VALUES");
+  static const std::string text = "INSERT INTO starts " + columns_clause(Columns::numbered, "VALUES");
   Binder binder{database.statement(text)};
+  binder.add(submission.row ? std::optional(submission.row) : std::nullopt);
   const auto bind_column = [&](const char* /*name*/, const auto& value) { binder.add(value); };
   visit_fixed_columns(submission, bind_column);
   visit_changing_columns(submission, bind_column);
@@ -165,6 +203,24 @@ bool update_start(Database& database, const Submission& submission, Columns colu
   binder.add(submission.row);
   binder.add(submission.revision - 1);
   return binder.statement.exec() == 1;
+}
+
+void retire_start(Database& database, std::int64_t number) {
+  static const std::string keep =
+      fmt::format("INSERT INTO retired ({0}) SELECT {0} FROM starts WHERE number = ?", fmt::join(kept_columns, ", "));
+  for (const std::string& text : {keep, std::string("DELETE FROM starts WHERE number = ?")}) {
+    Binder binder{database.statement(text)};
+    binder.add(number);
+    binder.statement.exec();
+  }
+}
+
+bool revive_start(Database& database, const Submission& submission) {
+  Binder binder{database.statement("DELETE FROM retired WHERE number = ?")};
+  binder.add(submission.row);
+  if (binder.statement.exec() == 0) return false;
+  insert_start(database, submission);
+  return true;
 }
 
 State state_named(std::string_view name) {

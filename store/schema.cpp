@@ -37,12 +37,20 @@ int checked_format(SQLite::Database& database, std::span<const char* const> know
   return format;
 }
 
-void migrate(SQLite::Database& database, std::span<const char* const> known) {
-  const int format = checked_format(database, known);
-  if (format == std::ssize(known)) return;
+void use_write_ahead_log(SQLite::Database& database) {
   if (database.execAndGet("PRAGMA journal_mode = WAL").getString() != "wal") {
     throw JournalError("its file system does not support a write-ahead log");
   }
+}
+
+void migrate(SQLite::Database& database, std::span<const char* const> known) {
+  if (checked_format(database, known) == std::ssize(known)) return;
+  use_write_ahead_log(database);
+  migrate_copy(database, known);
+}
+
+void migrate_copy(SQLite::Database& database, std::span<const char* const> known) {
+  const int format = checked_format(database, known);
   SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
   for (const char* migration : known.subspan(format)) database.exec(migration);
   database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, known.size()));

@@ -14,5 +14,9 @@ int checked_format(SQLite::Database& database, std::span<const char* const> know
 
 // Applies those that are missing, all or none. The caller holds the write lock.
 void migrate(SQLite::Database& database, std::span<const char* const> known = migrations());
+// The same for a private copy, which needs neither the lock nor a write-ahead log.
+void migrate_copy(SQLite::Database& database, std::span<const char* const> known = migrations());
+
+void use_write_ahead_log(SQLite::Database& database);
 
 }  // namespace relight::store

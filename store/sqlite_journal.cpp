@@ -2,12 +2,15 @@
 
 #include <SQLiteCpp/VariadicBind.h>
 #include <fcntl.h>
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <mutex>
 #include <system_error>
 
+#include "store/backup.hpp"
+#include "store/damage.hpp"
 #include "store/database.hpp"
 #include "store/lock_file.hpp"
 #include "store/plan_format.hpp"
@@ -37,8 +40,10 @@ class SqliteJournal : public Journal {
   explicit SqliteJournal(const std::filesystem::path& path)
       : path_(created_privately(path)), database_(path, SQLite::OPEN_READWRITE), locks_(path, LockFile::Access::own) {
     database_.sql().exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
+    if (std::filesystem::file_size(path) <= most_bytes_checked_at_opening) check_pages(database_.sql());
     const std::lock_guard writing(locks_);
     migrate(database_.sql());
+    restore_if_backup(database_.sql());
   }
 
   ~SqliteJournal() override {
@@ -54,6 +59,7 @@ class SqliteJournal : public Journal {
   std::vector<CommitResult> commit(const std::vector<Change>& changes) override {
     return naming_journal("write", path_, [&] {
       const std::lock_guard writing(locks_);
+      if (is_damaged_) throw JournalError("it is damaged");
       commit_failed_ = true;
       SQLite::Transaction transaction(database_.sql(), SQLite::TransactionBehavior::IMMEDIATE);
       checked_format(database_.sql());  // a newer release may have migrated it since it was opened
@@ -121,11 +127,16 @@ class SqliteJournal : public Journal {
   template <class Read>
   std::invoke_result_t<Read> reading(Read read) {
     return naming_journal("read", path_, [&] {
-      SQLite::Transaction snapshot(database_.sql());
-      auto result = read();
-      database_.reset_statements();
-      snapshot.commit();
-      return result;
+      try {
+        SQLite::Transaction snapshot(database_.sql());
+        auto result = read();
+        database_.reset_statements();
+        snapshot.commit();
+        return result;
+      } catch (const SQLite::Exception& error) {
+        is_damaged_ |= error.getErrorCode() == SQLITE_CORRUPT;
+        throw;
+      }
     });
   }
 
@@ -149,13 +160,29 @@ class SqliteJournal : public Journal {
 
   CommitResult update(const Change& change) {
     Submission row = change.submission;
-    begin_revision(row, change.entry);
-    if (!update_start(database_, row, change.rewrites ? Columns::all : Columns::changing))
+    HistoryEntry entry = change.entry;
+    entry.recovery = takes_over_from_dead_owner(row);
+    row.recovered |= entry.recovery;
+    begin_revision(row, entry);
+    if (!update_start(database_, row, change.rewrites ? Columns::all : Columns::changing) &&
+        !revive_start(database_, row))
       return {CommitResult::Kind::conflict, load(row.row)};
     if (change.rewrites) store_attachments(row, change.details);
     if (!is_unreleased(row.state)) bound("DELETE FROM plans WHERE start = ?", row.row).exec();
-    append_history(row, change.entry);
+    append_history(row, entry);
     return {CommitResult::Kind::applied, std::move(row)};
+  }
+
+  bool takes_over_from_dead_owner(const Submission& row) {
+    SQLite::Statement& before =
+        bound("SELECT owner, state, origin FROM starts WHERE number = ? AND owner != ?", row.row, row.owner);
+    bool orphaned = false;
+    while (before.executeStep()) {
+      orphaned = needs_owner({.origin = before.getColumn(2).getString(),
+                              .state = state_named(before.getColumn(1).getString())}) &&
+                 !locks_.is_alive(before.getColumn(0).getInt64());
+    }
+    return orphaned;
   }
 
   void store_attachments(const Submission& row, const Json& details) {
@@ -169,12 +196,14 @@ class SqliteJournal : public Journal {
 
   static void begin_revision(Submission& row, const HistoryEntry& entry) {
     ++row.revision;
+    if (row.state == State::running && !row.started_at) row.started_at = entry.at;
     row.ended_at = is_final(row.state) ? std::optional(row.ended_at.value_or(entry.at)) : std::nullopt;
   }
 
   void append_history(const Submission& row, const HistoryEntry& entry) {
-    bound("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", row.row, row.revision, entry.at.time_since_epoch().count(),
-          std::string(name_of(entry.state)), entry.actor, entry.reason)
+    bound("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)", row.row, row.revision,
+          entry.at.time_since_epoch().count(), std::string(name_of(entry.state)), entry.actor, entry.reason,
+          int{entry.recovery})
         .exec();
   }
 
@@ -197,7 +226,8 @@ class SqliteJournal : public Journal {
   // Whoever wrote it: a process that was killed has left its erased plan there too.
   bool empty_log() {
     constexpr int reader_patience_ms = 100;  // every writer waits meanwhile
-    if (commit_failed_ || std::filesystem::file_size(std::filesystem::canonical(path_).concat("-wal")) == 0)
+    if (commit_failed_ || is_damaged_ ||
+        std::filesystem::file_size(std::filesystem::canonical(path_).concat("-wal")) == 0)
       return true;
     const std::lock_guard writing(locks_);
     database_.sql().setBusyTimeout(reader_patience_ms);
@@ -210,12 +240,16 @@ class SqliteJournal : public Journal {
   Database database_;
   LockFile locks_;
   bool commit_failed_ = false;  // then the files are left alone
+  bool is_damaged_ = false;     // and then too
 };
 
 }  // namespace
 
 std::unique_ptr<Journal> open_journal(const std::filesystem::path& path) {
-  return naming_journal("open", path, [&] { return std::make_unique<SqliteJournal>(path); });
+  return naming_journal("open", path, [&] {
+    check_log(path);
+    return std::make_unique<SqliteJournal>(path);
+  });
 }
 
 }  // namespace relight::store

@@ -16,6 +16,7 @@ struct Request {
   std::string body;
   std::string content_type = "application/json";
   bool metadata_only = false;  // of a list: the server may leave out the rest of each item
+  std::vector<std::string> secrets;  // hidden wherever the server quotes them in a message or a warning
 };
 
 enum class Delivery {

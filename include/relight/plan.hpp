@@ -28,6 +28,7 @@ struct Plan {
   Resource latch;               // the driver's conf ConfigMap, without which the pod cannot start
   std::string driver_container;
   std::vector<std::string> uploads;  // files that Spark has already uploaded: for the record, since none is removed
+  std::vector<std::string> secrets;  // values that no message may quote
 };
 
 inline std::string core_collection(const std::string& ns, const std::string& plural) {

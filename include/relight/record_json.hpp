@@ -27,7 +27,10 @@ inline Json record_json(const Submission& record) {
           {"proxy_user", text(record.proxy_user)},
           {"accepted_at", time(record.accepted_at)},
           {"released_at", time(record.released_at)},
-          {"ended_at", time(record.ended_at)}};
+          {"started_at", time(record.started_at)},
+          {"ended_at", time(record.ended_at)},
+          {"recovered", record.recovered},
+          {"labels", record.labels}};
 }
 
 }  // namespace relight

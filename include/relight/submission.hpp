@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -50,6 +51,7 @@ struct ObjectRecord {
 };
 
 using OwnerId = std::int64_t;
+using Labels = std::map<std::string, std::string>;
 
 // One row of the journal: one start of one attempt. A rolled-back attempt that starts afresh gets a new row.
 struct Submission {
@@ -71,6 +73,7 @@ struct Submission {
 
   std::string pod_name;
   std::string driver_container;
+  Labels labels;  // of the driver's pod, for history: redacted, and without Spark's and Relight's own
   bool may_gate = false;
   bool resumable = false;
   Instant accepted_at;
@@ -84,13 +87,17 @@ struct Submission {
   std::string pod_uid;
   std::vector<ObjectRecord> objects;  // all but the pod
   std::optional<Instant> released_at;
-  std::optional<Instant> ended_at;  // the journal sets it
+  std::optional<Instant> started_at;  // when the driver was first seen to run; the journal sets it
+  std::optional<Instant> ended_at;    // the journal sets it
   std::optional<int> exit_code;
   std::optional<Instant> repaired_at;   // counts against --max-repairs
   bool deletion_seen = false;           // before the driver's exit, which is then no success
   State ends_as = State::rolled_back;   // once the cleanup of `rolling_back` is confirmed
   std::string cancelled_by;             // empty unless a cancel is journaled
   std::vector<std::string> other_apps;  // of this attempt's pods from other journals, whose executors a cancel owes
+
+  bool recovered = false;           // another process took over when its owner died; the journal sets it
+  bool may_have_restarted = false;  // its rollback predates a restored backup, so the attempt may have run since
 
   OwnerId owner = 0;
   bool owner_alive = false;  // when the row was read; not stored
@@ -118,6 +125,7 @@ struct HistoryEntry {
   State state = State::accepted;
   std::string actor;
   std::string reason;
+  bool recovery = false;  // here another process took over from a dead owner; the journal sets it
 };
 
 }  // namespace relight

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "relight/submission.hpp"
+
+// People's questions about the journal, and their answers. store::Audit gives them.
+namespace relight {
+
+struct LabelFilter {
+  std::string key;
+  std::optional<std::string> value;  // nothing for any
+};
+
+// Every condition that is given must hold. Of a list any member will do, but of `labels` all must.
+struct HistoryFilter {
+  std::optional<std::string> cluster;
+  std::vector<std::string> namespaces;
+  std::vector<State> states;
+  std::vector<std::string> origins;
+  std::optional<std::string> id;    // a glob
+  std::optional<std::string> app;   // a glob
+  std::optional<std::string> user;  // the actor, with or without its @host, or the proxy user
+  std::vector<LabelFilter> labels;
+  std::optional<Instant> since;  // accepted then or later
+  std::optional<Instant> until;  // accepted earlier
+  bool recovered = false;
+  bool unfinished = false;
+};
+
+struct Grouping {
+  enum class By { nothing, app, ns, time };
+  By by = By::nothing;
+  Millis width = std::chrono::days(1);  // of a bucket of time; they are counted from 1970, UTC
+};
+
+struct Percentiles {
+  Millis p50, p90, p99;
+};
+
+// The submissions of one group.
+struct Tally {
+  std::string name;   // of the application or the namespace
+  Instant begins_at;  // the bucket of time
+  std::array<std::int64_t, state_names.size()> by_state{};
+  std::int64_t total = 0;
+  // From acceptance, of those whose release this journal saw.
+  std::optional<Percentiles> time_to_release, time_to_start;
+
+  std::int64_t count(State state) const { return by_state.at(static_cast<std::size_t>(state)); }
+  // The share that failed, was lost or was rolled back, of those that ended without a cancel.
+  std::optional<double> failure_rate() const {
+    const std::int64_t bad = count(State::failed) + count(State::lost) + count(State::rolled_back);
+    const std::int64_t judged = bad + count(State::succeeded);
+    return judged ? std::optional(static_cast<double>(bad) / static_cast<double>(judged)) : std::nullopt;
+  }
+};
+
+// Either is empty if there is nothing to say.
+struct Advice {
+  std::string waiting_for;
+  std::string next;  // what to try, with commands in backquotes
+};
+
+// An unfinished submission that needs attention.
+struct Concern {
+  Submission record;
+  Advice advice;
+};
+
+struct Start {
+  Submission record;
+  std::vector<HistoryEntry> timeline;
+};
+
+// All that is known of an id.
+struct Story {
+  Submission record;          // the start that was asked about
+  std::vector<Start> starts;  // of every attempt, oldest first
+  Json job;                   // redacted; null for a pod that was found in the cluster
+  Advice advice;
+};
+
+}  // namespace relight

@@ -1,0 +1,141 @@
+#include "store/view_query.hpp"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include <set>
+
+#include "relight/error.hpp"
+#include "store/database.hpp"
+
+namespace relight::store {
+
+// SQLite's authorizer, which is asked about each thing that a statement would do as it is compiled.
+class ViewGuard {
+ public:
+  explicit ViewGuard(SQLite::Database& database) : handle_(database.getHandle()) {
+    SQLite::Statement schema(database, "SELECT name, type = 'view' FROM sqlite_schema WHERE type IN ('view', 'table')");
+    while (schema.executeStep())
+      (schema.getColumn(1).getInt() ? views_ : tables_).insert(schema.getColumn(0).getString());
+    sqlite3_set_authorizer(handle_, authorize, this);
+    // A table-valued function declares itself at its first use, which looks like a write.
+    database.exec("SELECT * FROM json_each('[]'), json_tree('[]')");
+    for (const std::string& view : views_) database.exec(fmt::format("SELECT * FROM \"{}\" LIMIT 0", view));
+    learning_ = false;
+  }
+  ViewGuard(const ViewGuard&) = delete;
+  ViewGuard& operator=(const ViewGuard&) = delete;
+  ~ViewGuard() { sqlite3_set_authorizer(handle_, nullptr, nullptr); }
+
+  bool has_refused() const { return refused_; }
+  std::string rule() const {
+    return fmt::format("it may only SELECT from the views {}{}", fmt::join(views_, ", "),
+                       refused_table_.empty() ? "" : ", and " + refused_table_ + " is not one");
+  }
+
+ private:
+  struct IgnoringCase {
+    bool operator()(const std::string& one, const std::string& other) const {
+      return sqlite3_stricmp(one.c_str(), other.c_str()) < 0;
+    }
+  };
+  using Names = std::set<std::string, IgnoringCase>;
+
+  static int authorize(void* self, int action, const char* first, const char* second, const char* /*database*/,
+                       const char* view) {
+    ViewGuard& guard = *static_cast<ViewGuard*>(self);
+    const auto text = [](const char* value) { return std::string(value ? value : ""); };
+    const bool allowed = action == SQLITE_READ ? guard.may_read(text(first), text(second), text(view))
+                                               : guard.learning_ || action == SQLITE_SELECT ||
+                                                     action == SQLITE_RECURSIVE || action == SQLITE_FUNCTION;
+    if (!allowed && !guard.refused_ && action == SQLITE_READ) guard.refused_table_ = text(first);
+    guard.refused_ |= !allowed;
+    return allowed ? SQLITE_OK : SQLITE_DENY;
+  }
+
+  bool may_read(const std::string& table, const std::string& column, const std::string& view) {
+    if (learning_) {
+      if (!view.empty()) shown_.insert(table + "." + column);
+      return true;
+    }
+    if (views_.contains(table) || table == "json_each" || table == "json_tree") return true;
+    // Counting rows reads no column, and is asked about without its view.
+    if (column.empty()) return !tables_.contains(table) || reached_.contains(table);
+    // A WITH clause can take a view's name, so the name alone must not open a column that no view shows.
+    if (!views_.contains(view) || !shown_.contains(table + "." + column)) return false;
+    reached_.insert(table);
+    return true;
+  }
+
+  sqlite3* handle_;
+  Names views_;
+  Names tables_;
+  Names shown_;    // each table.column that some view reads
+  Names reached_;  // the tables under this statement's views
+  bool learning_ = true;
+  bool refused_ = false;
+  std::string refused_table_;
+};
+
+ViewQuery::ViewQuery(const std::filesystem::path& journal, const std::string& text) {
+  naming_journal("open", journal, [&] {
+    database_ = open_for_reading(journal);
+    guard_ = std::make_unique<ViewGuard>(database_->sql());
+  });
+  sqlite3_limit(database_->sql().getHandle(), SQLITE_LIMIT_ATTACHED, 0);
+  sqlite3_limit(database_->sql().getHandle(), SQLITE_LIMIT_LENGTH, max_value_bytes);
+  const char* rest = text.c_str();
+  statement_ = prepare(rest);
+  if (!statement_) throw BadInput("the statement is empty");
+  if (prepare(rest)) throw BadInput("there is a second statement; give one at a time");
+  if (sqlite3_bind_parameter_count(statement_.get()) > 0)
+    throw BadInput("the statement has a parameter; write its value in its place");
+}
+
+ViewQuery::~ViewQuery() = default;
+
+// Moves `text` past the statement. Null if there are only blanks and comments.
+ViewQuery::Prepared ViewQuery::prepare(const char*& text) {
+  sqlite3_stmt* compiled = nullptr;
+  const int status = sqlite3_prepare_v2(database_->sql().getHandle(), text, -1, &compiled, &text);
+  Prepared statement(compiled, sqlite3_finalize);
+  const std::string error = database_->sql().getErrorMsg();
+  // The authorizer is not asked about VACUUM, and a write to a view fails before it is.
+  if (guard_->has_refused() || error.starts_with("cannot modify") ||
+      (statement && (!sqlite3_stmt_readonly(compiled) || sqlite3_column_count(compiled) == 0))) {
+    throw BadInput("the statement is refused: " + guard_->rule());
+  }
+  if (status != SQLITE_OK) {
+    throw BadInput(fmt::format("the statement is wrong: {}{}", error,
+                               error.starts_with("no such table") ? "; " + guard_->rule() : ""));
+  }
+  return statement;
+}
+
+std::vector<std::string> ViewQuery::columns() const {
+  std::vector<std::string> names(sqlite3_column_count(statement_.get()));
+  for (int column = 0; column < std::ssize(names); ++column)
+    names[column] = sqlite3_column_name(statement_.get(), column);
+  return names;
+}
+
+std::optional<Json> ViewQuery::next_row() {
+  sqlite3_stmt* statement = statement_.get();
+  const int status = sqlite3_step(statement);
+  if (status == SQLITE_DONE) return std::nullopt;
+  if (status != SQLITE_ROW) throw BadInput(std::string("the statement failed: ") + database_->sql().getErrorMsg());
+  Json row = Json::array();
+  for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+    switch (sqlite3_column_type(statement, column)) {
+      case SQLITE_NULL: row.push_back(nullptr); break;
+      case SQLITE_INTEGER: row.push_back(sqlite3_column_int64(statement, column)); break;
+      case SQLITE_FLOAT: row.push_back(sqlite3_column_double(statement, column)); break;
+      default:
+        const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
+        row.push_back(bytes ? std::string(bytes, sqlite3_column_bytes(statement, column)) : "");
+    }
+  }
+  return row;
+}
+
+}  // namespace relight::store
