@@ -15,7 +15,7 @@ struct Request {
   std::string path;  // with its query, already escaped
   std::string body;
   std::string content_type = "application/json";
-  bool metadata_only = false;  // of a list: the server may leave out the rest of each item
+  bool metadata_only = false;        // of a list: the server may leave out the rest of each item
   std::vector<std::string> secrets;  // hidden wherever the server quotes them in a message or a warning
 };
 
