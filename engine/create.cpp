@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "engine/namesake.hpp"
@@ -40,6 +41,15 @@ bool accept_creation(Step& step, const Resource& resource, const Creation& creat
                   : "another object has that name";
   step.roll_back(fmt::format("cannot create {}: {}", title_of(resource), cause));
   return false;
+}
+
+// A pod cannot own it, so an earlier start's cleanup may have taken it from a pod that was adopted since.
+bool check_cluster_scoped(Step& step, const Resource& resource) {
+  const auto is_its = [&](const ObjectRecord& known) { return known.path() == resource.path() && !known.uid.empty(); };
+  if (std::any_of(step.record.objects.begin(), step.record.objects.end(), is_its)) return true;
+  const auto found = read_object(step, resource.path(), title_of(resource));
+  if (found && !*found) step.roll_back(title_of(resource) + " is gone");
+  return found && *found;
 }
 
 }  // namespace
@@ -117,7 +127,7 @@ bool check_pod(Step& step) {
 }
 
 bool give_owner(Step& step, const Resource& pre_resource) {
-  if (namespace_of(pre_resource.body).empty()) return true;  // a pod cannot own what is cluster-scoped
+  if (namespace_of(pre_resource.body).empty()) return check_cluster_scoped(step, pre_resource);
   const Submission& record = step.record;
   const std::string path = pre_resource.path();
   const std::string action = "make the pod the owner of " + title_of(pre_resource);

@@ -43,6 +43,17 @@ bool delete_all(Step& step, const std::vector<Doomed>& doomed) {
   return doomed.empty();
 }
 
+// An executor with a second owner is never collected. False while it waits for the list.
+bool add_executors(Step& step, std::vector<Doomed>& doomed) {
+  std::vector<std::string> apps = step.record.other_apps;
+  apps.push_back(step.record.app_id);
+  const Json* executors =
+      list_pods(step, fmt::format("spark-role%3Dexecutor,spark-app-selector+in+({})", fmt::join(apps, ",")));
+  if (!executors) return false;
+  for (const Json& pod : *executors) doomed.push_back(doomed_pod(pod, Precondition::uid));
+  return true;
+}
+
 void record_proof(Step& step, const char* proof) {
   step.record.ends_as = State::rolled_back;
   step.note(fmt::format("the driver never ran: {}", proof));
@@ -51,14 +62,15 @@ void record_proof(Step& step, const char* proof) {
 void delete_unreleased_pod(Step& step, const Json& pod, Fence fence) {
   const bool needs_proof = step.record.state == State::rolling_back && step.record.ends_as == State::lost;
   if (needs_proof && fence == Fence::by_blocker) return record_proof(step, "the blocker has its conf ConfigMap's name");
-  if (needs_proof && fence == Fence::unfenced && !is_terminating(pod) && !step.may_have_created(latch_path_of(pod))) {
-    return record_proof(step, "its conf ConfigMap was never created");
-  }
-  const bool delete_proves = needs_proof && fence == Fence::by_gate;
+  const bool never_latched =
+      fence == Fence::unfenced && !is_terminating(pod) && !step.may_have_created(latch_path_of(pod));
+  const bool delete_proves = needs_proof && (fence == Fence::by_gate || never_latched);
   if (!is_terminating(pod) || delete_proves) {
     const Reply* reply = delete_fenced_pod(step, pod, fence);
     if (!reply || !check_deletion(step, title_of("Pod", pod), *reply)) return;
-    if (delete_proves && reply->ok()) return record_proof(step, "it was deleted with its gate on");
+    if (delete_proves && reply->ok())
+      return record_proof(step, never_latched ? "it was deleted, and its conf ConfigMap was never created"
+                                              : "it was deleted with its gate on");
   }
   look_again_for(step, "Pod", pod);
 }
@@ -144,23 +156,18 @@ bool delete_cancelled_pods(Step& step) {
     doomed.push_back(doomed_pod(pod, Precondition::uid));
   }
 
-  // An executor with a second owner is never collected. The list comes after the drivers', which could start more.
-  std::vector<std::string> apps = record.other_apps;
-  apps.push_back(record.app_id);
-  const Json* executors =
-      list_pods(step, fmt::format("spark-role%3Dexecutor,spark-app-selector+in+({})", fmt::join(apps, ",")));
-  if (!executors) return false;
-  for (const Json& pod : *executors) doomed.push_back(doomed_pod(pod, Precondition::uid));
-  return delete_all(step, doomed);
+  // Their list comes after the drivers', which could start more.
+  return add_executors(step, doomed) && delete_all(step, doomed);
 }
 
 bool sweep_pod(Step& step) {
   const Submission& record = step.record;
   const Json* pods = list_pods(step, fmt::format("{}%3D{}", label::app, record.app_id));
   if (!pods) return false;
-  if (pods->empty()) return true;
-  const Json& pod = pods->front();
   const bool cancelled = record.state == State::cancelled;
+  if (std::vector<Doomed> executors; pods->empty())
+    return !cancelled || (add_executors(step, executors) && delete_all(step, executors));
+  const Json& pod = pods->front();
   if (uid_of(pod) == record.pod_uid || (cancelled && has_ended_by_itself(pod))) {
     step.finish();
     return false;

@@ -15,9 +15,14 @@ namespace {
 // Its owner's next commit raises no event, so a row that is in other hands is looked at again.
 WorkResult after_its_owner(const Sighting& sighting) { return {false, Millis(sighting.is_eventful() ? 250 : 2000)}; }
 
-bool has_pre_resources(const Submission& record) {
-  return !is_foreign(record) && std::any_of(record.objects.begin(), record.objects.end(),
-                                            [](const ObjectRecord& object) { return object.pre_resource; });
+// A newer row of the same attempt would hide that from its repeats.
+bool forbids_another_run(const Submission& ended) {
+  return ended.state != State::rolled_back && (!is_foreign(ended) || ended.released_at);
+}
+
+// A pre-resource has no owner and no pod event to announce it, if its create lands after the end.
+bool may_yet_leave_pre_resources(const Submission& record, Instant now) {
+  return has_pre_resources(record) && (needs_owner(record) || record.ended_at > now - latest_landing);
 }
 
 }  // namespace
@@ -49,16 +54,16 @@ void Reconciler::load_budget(Callback<bool> done) {
 
 void Reconciler::settle_row(std::int64_t row, bool is_retry, const WorkDone& done) {
   find_one({.row = row}, done, [=, this](std::optional<Submission> record) {
-    if (!record || (needs_owner(*record) && engine_.runner.is_in_hand(*record))) return done({});
+    if (!record) return done({});
+    const auto revisit =
+        may_yet_leave_pre_resources(*record, engine_.clock.now().wall) ? std::optional(latest_landing) : std::nullopt;
+    if (needs_owner(*record) && engine_.runner.is_in_hand(*record)) return done({false, revisit});
     const bool sweep =
         is_final(record->state) ? !is_foreign(*record) : is_live(record->state) && has_pre_resources(*record);
-    // A pre-resource has no owner and no pod event to announce it, if its create lands after the rollback.
-    constexpr Millis lateness = std::chrono::minutes(1);
-    const bool sweep_later = needs_owner(*record) && has_pre_resources(*record);
     const bool hand_over = clean_elsewhere_ && is_unreleased(record->state);
     drive(std::move(*record), {.sweep = sweep, .is_retry = is_retry, .hand_over_cleanup = hand_over},
           [=](WorkResult result) {
-            done({result.failed, sweep_later ? std::optional(lateness) : std::nullopt});
+            done({result.failed, revisit});
           });
   });
 }
@@ -113,11 +118,12 @@ void Reconciler::record_foreign(const Sighting& sighting, const WorkDone& done) 
       .cluster = engine_.cluster, .namespaces = {sighting.shown.ns}, .id = sighting.shown.id, .with_plans = false};
   find_one(query, done, [=, this](const std::optional<Submission>& latest) {
     Submission record = sighting.shown;
+    if (latest && latest->pod_uid == record.pod_uid) return done({false, Millis(0)});  // recorded since the last look
     if (latest && is_stock(record)) record.attempt = latest->attempt + 1;
     if (latest && latest->attempt == record.attempt) {
-      // A new row would hide this journal's own start from its repeats, or its cancel.
+      // A new row would hide this journal's own start from its cancel.
       if (!is_final(latest->state)) return done(sighting.deleted ? WorkResult{} : after_its_owner(sighting));
-      if (latest->state == State::cancelled && !sighting.driver.started) return done({});
+      if (forbids_another_run(*latest) && !sighting.driver.started) return done({});
     }
     if (!sighting.driver.gated && (is_stock(record) || sighting.driver.started)) {
       record.state = State::released;
@@ -169,6 +175,11 @@ void Reconciler::find_one(Query query, const WorkDone& done, std::function<void(
                                options_.on_warning(row.error().message);
                                done({true});
                              });
+}
+
+bool has_pre_resources(const Submission& record) {
+  return !is_foreign(record) && std::any_of(record.objects.begin(), record.objects.end(),
+                                            [](const ObjectRecord& object) { return object.pre_resource; });
 }
 
 void for_each_unfinished(Journal& journal, Query scope, const std::function<void(const Submission&)>& use) {

@@ -63,6 +63,10 @@ class Reconciler {
   std::shared_ptr<RepairBudget> budget_;
 };
 
+// How long after its sender has given up a create is expected to land, at most. Any later one waits for a full sweep.
+inline constexpr Millis latest_landing = std::chrono::minutes(1);
+bool has_pre_resources(const Submission& record);
+
 // The unfinished rows in `scope`, a page at a time and without plans. Call these on the worker.
 void for_each_unfinished(Journal& journal, Query scope, const std::function<void(const Submission&)>& use);
 std::vector<std::int64_t> unfinished_rows(Journal& journal, const Query& scope,

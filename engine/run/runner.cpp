@@ -52,23 +52,28 @@ void Runner::feed(TaskId id, Event event) {
   if (decision.commit) return commit(id, task, std::move(*decision.commit));
   if (task.machine.record.revision != revision && task.progress.on_record) task.progress.on_record(task.machine.record);
   task.outcome.revisit_after = decision.revisit_after;
-  send(id, task, std::move(decision.calls));
-  if (decision.finished || task.outcome.withheld) return finish(id, task);
+  if (!send(id, task, std::move(decision.calls)) || decision.finished) return finish(id, task);
   if (decision.wake_after) task.timer = clock_.after(*decision.wake_after, [this, id] { feed(id, event::Woken{}); });
   // The watch begins before the release, so that it cannot miss the end of a short job.
   if (task.machine.orders.wait && !task.watch && !task.machine.record.pod_uid.empty()) watch_pod(id, task);
 }
 
-void Runner::send(TaskId id, Task& task, std::vector<Call> calls) {
+bool Runner::send(TaskId id, Task& task, std::vector<Call> calls) {
   for (Call& call : calls) {
-    if (task.machine.orders.dry_run && call.request.method != "GET" && !call.is_review) {
+    const bool is_write = call.request.method != "GET" && !call.is_review;
+    if (is_write && task.machine.orders.dry_run) {
       task.outcome.withheld = call.request.method + " " + call.request.path;
-      return;
+      return false;
+    }
+    if (is_write && journal_.failure()) {  // whoever's commit it was
+      task.machine.gave_up = journal_.failure()->message;
+      return false;
     }
     cluster_.send(std::move(call.request), [this, id, number = call.id](Reply reply) {
       feed(id, event::Replied{number, std::move(reply)});
     });
   }
+  return true;
 }
 
 void Runner::feed_all(const Event& event) {
@@ -87,7 +92,7 @@ void Runner::commit(TaskId id, Task& task, HistoryEntry entry) {
     if (result)
       return feed(id, event::Committed{result->kind == CommitResult::Kind::applied, std::move(result->stored)});
     warn(tasks_.at(id), result.error().message);
-    // The others must stop sending too. One whose own commit is queued hears when that fails in its turn.
+    // The others need wait for nothing more. One whose own commit is queued hears when that fails in its turn.
     for (const auto& [other, its_task] : tasks_) {
       if (other == id || !its_task.machine.committing) feed(other, event::JournalFailed{result.error().message});
     }

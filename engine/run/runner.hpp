@@ -72,7 +72,8 @@ class Runner {
   };
 
   void begin(TaskId id);
-  void send(TaskId id, Task& task, std::vector<Call> calls);
+  // False if it has met a write that must not be sent.
+  bool send(TaskId id, Task& task, std::vector<Call> calls);
   void feed(TaskId id, Event event);
   void feed_all(const Event& event);
   void commit(TaskId id, Task& task, HistoryEntry entry);

@@ -111,6 +111,7 @@ void Supervisor::on_listed(Stream& stream) {
     eventful_pods_.add(uid);
   }
   if (is_synced()) chores_.add("vanished");
+  if (stream.listings > 1) chores_.add("sweep", latest_landing);  // a pod may have come and gone unseen
 }
 
 void Supervisor::work_on_pod(const std::string& uid, bool is_retry, const WorkDone& done) {
@@ -152,14 +153,16 @@ void Supervisor::report_other_clusters() {
   });
 }
 
-// A process that dies tells no one, so the unsettled rows and their owners' locks are polled.
+// A process that dies tells no one, so the unsettled rows and their owners' locks are polled. So are new rows, since
+// no watch shows a pre-resource that lands late.
 void Supervisor::scan_for_orphans() {
   struct Orphans {
     std::vector<std::int64_t> unreleased, rolling_back;
+    NewRows new_rows;
   };
   const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces, .unsettled = true};
-  const auto scan = [scope, self = engine_.self.owner](Journal& journal) {
-    Orphans orphans;
+  const auto scan = [scope, self = engine_.self.owner, known = newest_row_](Journal& journal) {
+    Orphans orphans{.new_rows = read_new_rows(journal, scope, known)};
     for_each_unfinished(journal, scope, [&](const Submission& row) {
       if (!row.owner_alive || row.owner == self)
         (is_unreleased(row.state) ? orphans.unreleased : orphans.rolling_back).push_back(row.row);
@@ -171,7 +174,10 @@ void Supervisor::scan_for_orphans() {
     const Orphans orphans = found.value_or(Orphans());
     queue_orphans(orphans.unreleased, interrupted_rows_);
     queue_orphans(orphans.rolling_back, other_rows_);
-    if (found && !std::exchange(scanned_, true)) interrupted_rows_.when_idle([this] { on_first_resumes_done(); });
+    for (const std::int64_t row : orphans.new_rows.with_pre_resources)
+      other_rows_.add(std::to_string(row), latest_landing);
+    if (found && !std::exchange(newest_row_, orphans.new_rows.newest))
+      interrupted_rows_.when_idle([this] { on_first_resumes_done(); });
     engine_.journal.truncate_log_soon();
     // A backlog makes the scan itself costly, and there is no hurry to add to one.
     const bool backlog = orphans.unreleased.size() + orphans.rolling_back.size() > 1000;
@@ -181,7 +187,7 @@ void Supervisor::scan_for_orphans() {
 
 void Supervisor::queue_orphans(const std::vector<std::int64_t>& rows, WorkQueue& queue) {
   for (const std::int64_t row : rows) {
-    if (!engine_.runner.is_driving(row) && !queue.contains(std::to_string(row))) queue.add(std::to_string(row));
+    if (!engine_.runner.is_driving(row) && !queue.is_under_way(std::to_string(row))) queue.add(std::to_string(row));
   }
 }
 

@@ -75,7 +75,7 @@ class Supervisor {
   std::vector<Subscription> pod_group_watches_;
   Subscription scan_;
   Subscription recovery_deadline_;
-  bool scanned_ = false;
+  std::optional<std::int64_t> newest_row_;  // as of the last scan
   bool recovered_ = false;
   bool stopped_ = false;
   std::string last_warning_;

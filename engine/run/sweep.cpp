@@ -34,6 +34,19 @@ std::vector<std::int64_t> rows_to_sweep(Journal& journal, Query query, const Pod
 
 }  // namespace
 
+NewRows read_new_rows(Journal& journal, const Query& scope, std::optional<std::int64_t> known) {
+  constexpr std::int64_t rows_at_start = 100;
+  const std::vector<Submission> last = journal.find({.limit = 1, .with_plans = false});
+  NewRows found{last.empty() ? 0 : last.front().row};
+  const std::int64_t first = known.value_or(std::max<std::int64_t>(found.newest - rows_at_start, 0)) + 1;
+  for (std::int64_t number = first; number <= found.newest; ++number) {
+    for (const Submission& row : journal.find({.row = number, .cluster = scope.cluster, .with_plans = false})) {
+      if (has_pre_resources(row) && is_in_scope(scope.namespaces, row.ns)) found.with_pre_resources.push_back(number);
+    }
+  }
+  return found;
+}
+
 void find_sweepable(Engine& engine, const RecoveryOptions& options, Callback<Sweepable> done) {
   const auto query = [cluster = engine.cluster](Journal& journal) { return journal.used_collections(cluster); };
   engine.journal.read<std::vector<UsedCollection>>(

@@ -15,4 +15,12 @@ struct Sweepable {
 // The ended starts whose application id is on a pod that is not theirs, or on an object with no owner and no pod.
 void find_sweepable(Engine& engine, const RecoveryOptions& options, Callback<Sweepable> done);
 
+struct NewRows {
+  std::int64_t newest = 0;
+  std::vector<std::int64_t> with_pre_resources;
+};
+
+// Looks at the rows in `scope` that have come since the row `known`, or with none at the last few. For the worker.
+NewRows read_new_rows(Journal& journal, const Query& scope, std::optional<std::int64_t> known);
+
 }  // namespace relight

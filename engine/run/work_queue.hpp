@@ -34,6 +34,11 @@ class WorkQueue {
   // Of two times for one key the earlier holds. A key that is being worked on is worked on again afterwards.
   void add(const std::string& key, Millis delay = Millis(0));
   bool contains(const std::string& key) const { return items_.contains(key); }
+  // It is being worked on, or waits to be tried again after a failure.
+  bool is_under_way(const std::string& key) const {
+    const auto item = items_.find(key);
+    return item != items_.end() && (item->second.working || item->second.failures > 0);
+  }
   // Calls back once, when no work is under way or due.
   void when_idle(std::function<void()> callback);
   // Starts nothing more.

@@ -133,7 +133,7 @@ void Controllers::end(const std::string& path, const Json& pod, int exit_code, b
   Json status = status_of(exit_code == 0 && !evicted ? "Succeeded" : "Failed",
                           {{"terminated", {{"exitCode", exit_code}, {"startedAt", now}, {"finishedAt", now}}}});
   if (evicted) status["reason"] = "Evicted";
-  if (!is_leaving(pod)) world_.api.remove(pods + "/exec-of-" + meta(pod, "uid"));
+  if (!is_leaving(pod)) world_.api.remove(executor_path_of(meta(pod, "uid")));
   world_.api.edit(path, [&](Json& ended) { ended["status"] = std::move(status); });
 }
 

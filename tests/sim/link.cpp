@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Millis request_deadline = 10s;
-constexpr Millis latest_landing = 40s;
+constexpr Millis latest_arrival = 40s;
 constexpr std::array fate_names{
     "",       " [slow]", " [slow reply]",       " [unsent]", " [lost]", " [reply lost]", " [late]", " [sent twice]",
     " [429]", " [503]",  " [applied, then 500]"};
@@ -110,8 +110,8 @@ void Link::send(Request request, std::function<void(Reply)> on_reply) {
     case Fate::unsent: return answer(sent, a_while(), {Delivery::unsent, 0, {}, "connection refused"});
     case Fate::lost: return answer(sent, a_while(), silence);
     case Fate::reply_lost: land(sent, there); return answer(sent, there + a_while(), silence);
-    case Fate::late: land(sent, world.dice.up_to(latest_landing)); return answer(sent, a_while(), silence);
-    case Fate::repeated: land(sent, world.dice.up_to(latest_landing)); return land(sent, there, back);
+    case Fate::late: land(sent, world.dice.up_to(latest_arrival)); return answer(sent, a_while(), silence);
+    case Fate::repeated: land(sent, world.dice.up_to(latest_arrival)); return land(sent, there, back);
     case Fate::throttled: return answer(sent, there, {Delivery::answered, 429, {}, "too many requests", 1s});
     case Fate::failed: return answer(sent, there, refusal(503, "ServiceUnavailable", "not now"));
     case Fate::failed_after:

@@ -113,7 +113,8 @@ Breach check_complete(const Truth& truth, const Json& pod) {
       if (object && app_of(*object) != app_of(pod) && resource.may_exist) continue;
       if (object && app_of(*object) == app_of(pod) && (!is_namespaced || is_owned_by(*object, meta(pod, "uid"))))
         continue;
-      if (!object && resource.may_exist && truth.facts.pods.size() > 1) continue;  // it was an earlier start's
+      // Limit: a named claim may be another start's, and goes with that one's pod.
+      if (!object && resource.may_exist && is_namespaced && truth.facts.pods.size() > 1) continue;
       return "never early: the driver starts without its own " + resource.name();
     }
   }
@@ -128,7 +129,8 @@ Breach check_left_over(const Truth& truth, const std::string& path, const Json& 
   if (pod)
     return pod->exit_code || truth.facts.tampered.contains(app) ? Breach() : "all or nothing: " + path + " never runs";
   const auto has_its_pod = [&](const auto& entry) {
-    const bool is_tied = meta(object, "namespace").empty() || is_owned_by(object, entry.first);
+    const bool is_tied =
+        meta(object, "namespace").empty() || truth.facts.tampered.contains(app) || is_owned_by(object, entry.first);
     return entry.second.app == app && !entry.second.gone && is_tied;
   };
   if (std::any_of(truth.facts.pods.begin(), truth.facts.pods.end(), has_its_pod)) return {};
@@ -188,9 +190,8 @@ Breach check_state(const Truth& truth, const JournalFacts& journal, const RowFac
   if (!pod) return {};
   const bool claims_cleanup = now.state == State::rolled_back || now.state == State::cancelled;
   if (claims_cleanup && !pod->gone) return "all or nothing: cleanup is confirmed, and the pod exists";
-  const Selector executors(pods + "?labelSelector=spark-role%3Dexecutor,spark-app-selector%3D" + now.app_id);
-  if (now.state == State::cancelled && !pod->is_late_twin && !truth.api.list(executors).empty())
-    return "cancel wins: an executor outlives the cancel";
+  const bool has_executor = truth.api.find(executor_path_of(now.pod_uid)) != nullptr;
+  if (now.state == State::cancelled && has_executor) return "cancel wins: an executor outlives the cancel";
   if (now.state == State::lost && !pod->leaving_since) return "true outcome: a pod that no one has deleted is lost";
   if (Breach breach = check_rolled_back(row, *pod, false)) return breach;
   return check_outcome(truth, now);

@@ -44,10 +44,11 @@ Plan Workload::render(const std::string& id, int attempt, const std::string& app
             .driver_container = "driver"};
   plan.latch.body["data"] = {{"spark.properties", ""}};
   if (has_secret) plan.pre_resources.push_back(resource("Secret", "secrets", prefix + "-secret"));
-  if (has_named_claim) plan.pre_resources.push_back(named_claim());
+  if (has_named_claim) plan.owned.push_back(named_claim());
   if (has_cluster_scoped) {
     plan.pre_resources.push_back({"/apis/scheduling.k8s.io/v1/priorityclasses",
-                                  {{"kind", "PriorityClass"}, {"metadata", {{"name", app_id + "-class"}}}}});
+                                  {{"kind", "PriorityClass"}, {"metadata", {{"name", app_id + "-class"}}}},
+                                  true});
   }
 
   Json& metadata = plan.pod.body["metadata"];

@@ -12,9 +12,9 @@ namespace relight::sim {
 struct Workload {
   bool fixed_pod_name = false;
   bool has_operator = false;  // a controller owns the pod, as under the Kubeflow operator
-  bool has_secret = false;    // these three are pre-resources
-  bool has_named_claim = false;
+  bool has_secret = false;    // this and the next are pre-resources
   bool has_cluster_scoped = false;
+  bool has_named_claim = false;
   bool has_queue_gate = false;
   bool has_queue_finalizer = false;
   bool has_node_name = false;

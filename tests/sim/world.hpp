@@ -66,6 +66,7 @@ inline const Json& owners_of(const Json& object) { return field(object, {"metada
 inline const Json& gates_of(const Json& pod) { return field(pod, {"spec", "schedulingGates"}); }
 inline bool is_leaving(const Json& object) { return object.at("metadata").contains("deletionTimestamp"); }
 
+inline std::string executor_path_of(const std::string& driver_uid) { return pods + "/exec-of-" + driver_uid; }
 inline std::string conf_path_of(const Json& pod) {
   return config_maps + "/" + text_field(pod.at("spec").at("volumes").at(0), {"configMap", "name"});
 }

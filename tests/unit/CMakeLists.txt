@@ -11,3 +11,7 @@ foreach(folder IN LISTS folders)
   target_link_libraries(${folder}_test PRIVATE relight_${folder} GTest::gmock_main)
   gtest_discover_tests(${folder}_test TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 60)
 endforeach()
+
+# Its tests of bad disks run the engine on the store, and migrate the journals of tests/fixtures.
+target_link_libraries(store_test PRIVATE relight_engine)
+target_compile_definitions(store_test PRIVATE RELIGHT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "adapters/spark/java_text.hpp"
+#include "store/damage.hpp"
 #include "store/database.hpp"
 #include "store/schema.hpp"
 #include "store/sqlite_journal.hpp"
@@ -40,6 +41,8 @@ void require_journal_format(const fs::path& journal) {
   SQLite::Database database(fmt::format("file://{}?{}=1", escaped, has_log ? "readonly_shm" : "immutable"),
                             SQLite::OPEN_READONLY | SQLite::OPEN_URI, store::Database::busy_timeout_ms);
   store::checked_format(database);
+  store::check_log(journal);
+  store::check_pages(database);
 }
 
 // Throws the reason why it cannot be opened, or created.

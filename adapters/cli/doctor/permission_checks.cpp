@@ -76,11 +76,17 @@ Finding route_for(const Server& server, const Denials& denied) {
   return latch(Level::note, "this user may neither patch nor update pods");
 }
 
-Finding unreviewed_submitter(const Reply& reply) {
+// The words of a refused POST can be lost, and those of a GET cannot. Any user but the anonymous one may read /api.
+bool is_anonymous(Session& session) {
+  return session.get("/api").message.find("\"system:anonymous\"") != std::string::npos;
+}
+
+Finding unreviewed_submitter(Session& session, const Reply& reply) {
   const std::string message = describe_failure("review this user's access", reply);
-  if (reply.is(401) || reply.message.find("\"system:anonymous\"") != std::string::npos) {
-    return {"submitter", Level::failure, message, "Give the kubeconfig's user credentials that this server accepts."};
-  }
+  const char* fix = "Give the kubeconfig's user credentials that this server accepts.";
+  if (reply.is(401)) return {"submitter", Level::failure, message, fix};
+  if (reply.is(403) && is_anonymous(session))
+    return {"submitter", Level::failure, "the server takes this user for system:anonymous", fix};
   if (!is_refusal(reply)) return {"submitter", Level::failure, message, "Try again once the server answers."};
   return {"submitter", Level::unknown, message, "Compare this user's Role with the one that is printed."};
 }
@@ -110,7 +116,7 @@ void check_submitter(Session& session, const Role& role, const Server& server, F
     judge_needs("submitter", needed, *denied, fmt::format("Apply the Role {}, and bind it to this user.", role.name),
                 findings);
   } else {
-    findings.push_back(unreviewed_submitter(denied.error()));
+    findings.push_back(unreviewed_submitter(session, denied.error()));
   }
   findings.push_back(route_for(server, denied));
 }
