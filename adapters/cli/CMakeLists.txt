@@ -17,9 +17,6 @@ add_executable(relight main.cpp)
 target_link_libraries(relight PRIVATE relight_cli)
 set_target_properties(relight PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
 
-# Not a symbolic link, since Kyuubi resolves those and the name would be lost. Not in bin/, where it could replace
-# the real one.
+# The same program under its other name, as packaging/ installs it.
 add_custom_command(TARGET relight POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_hardlink $<TARGET_FILE:relight> ${PROJECT_BINARY_DIR}/spark-submit)
-install(TARGETS relight)
-install(PROGRAMS $<TARGET_FILE:relight> DESTINATION libexec/relight RENAME spark-submit)

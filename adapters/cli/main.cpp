@@ -1,3 +1,7 @@
 #include "adapters/cli/command_line.hpp"
+#include "adapters/cli/loader_variables.hpp"
 
-int main(int argc, char** argv) { return relight::cli::run({argv, argv + argc}); }
+int main(int argc, char** argv) {
+  relight::cli::restore_loader_variables();
+  return relight::cli::run({argv, argv + argc});
+}
