@@ -8,7 +8,7 @@
 #include "adapters/base/log.hpp"
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/recovery_options.hpp"
-#include "adapters/cli/serve_backend.hpp"
+#include "adapters/cli/serve_clusters.hpp"
 #include "adapters/http/address.hpp"
 
 namespace relight::cli {
@@ -59,7 +59,9 @@ class Daemon {
     }
     listen();
     for (const int number : {SIGINT, SIGTERM}) signals_.push_back(loop_.on_signal(number, [this] { on_signal(); }));
-    backend_.emplace(session_, journal_path(options.journal), recovery, metrics_);
+    const std::filesystem::path journal = journal_path(options.journal);
+    backend_ = options_.spark_clusters ? std::make_unique<ClusterBackend>(session_, journal, recovery, metrics_)
+                                       : std::make_unique<ServeBackend>(session_, journal, recovery, metrics_);
     api_.emplace(*backend_, metrics_, loop_, recovery.namespaces);
     log::write(log::Level::info, "listening",
                {{"address", listener_.address},
@@ -125,6 +127,7 @@ class Daemon {
     drain_deadline_ = loop_.now().steady + drain_timeout_;
     api_->drain();
     backend_->stop_recovery();
+    if (auto* clusters = dynamic_cast<ClusterBackend*>(backend_.get())) clusters->stop_reconciling();
   }
 
   void check() {
@@ -146,7 +149,7 @@ class Daemon {
   Loop& loop_;
   std::optional<WorkerThread> token_thread_;
   std::vector<Subscription> signals_;
-  std::optional<ServeBackend> backend_;
+  std::unique_ptr<ServeBackend> backend_;
   std::optional<api::Api> api_;
   std::optional<http::Server> server_, probe_server_;  // the first to go, so that a successor can listen
   std::optional<Millis> drain_deadline_;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "relight/spark_cluster.hpp"
+
+namespace relight::spark_cluster {
+
+struct PodView {
+  std::string uid;
+  std::string set_uid;  // of its StatefulSet
+  std::string revision;
+  bool started = false;
+  bool ready = false;
+  bool leaving = false;  // it has ended, or is being deleted
+  std::string eviction;  // the cause, if that is why
+  std::string detail;    // what its status says about not being ready
+};
+
+// What the watches show under one SparkCluster's name label. Anyone can set a label, so ownership is still to be
+// checked.
+struct Observed {
+  std::map<std::string, Json> objects;  // by path
+  std::map<std::string, PodView> pods;  // by name
+  // A StatefulSet replaces a pod within milliseconds, so its last copy is kept until the replacement is ready.
+  std::map<std::string, PodView> lost;
+
+  void note(const Kind& kind, const Json& object, bool gone);
+  const Json* find(const std::string& path) const;
+};
+
+// Why each of these kinds cannot be listed.
+using Blindness = std::map<const Kind*, std::string>;
+
+std::string version_of(const Json& object);
+std::int64_t generation_of(const Json& object);
+std::int64_t whole_number(const Json& value, std::int64_t otherwise = 0);
+
+}  // namespace relight::spark_cluster

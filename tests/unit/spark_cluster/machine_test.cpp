@@ -1,0 +1,144 @@
+#include "engine/spark_cluster/machine.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/unit/spark_cluster/samples.hpp"
+
+namespace relight::spark_cluster {
+namespace {
+
+using testing::HasSubstr;
+
+// A SparkCluster whose only parts are its workers and, if `autoscaled`, their autoscaler.
+class ClusterMachine : public testing::Test {
+ protected:
+  void see_spec(int generation, const std::string& digest, bool autoscaled = false) {
+    resource["metadata"]["generation"] = generation;
+    const Json limits{{"spec", {{"minReplicas", 1}, {"maxReplicas", 9}}}};
+    machine.on_resource(resource, [&](const Json& /*resource*/) {
+      return Blueprint{{{&kinds::stateful_set, "etl-worker", {{"spec", {{"replicas", 2}}}}, digest, "etl-hpa"},
+                        {&kinds::autoscaler, "etl-hpa", autoscaled ? limits : Json()}}};
+    });
+  }
+
+  void see_workers(int generation, const std::string& digest, int replicas = 2) {
+    Json set = sample_set("worker", replicas);
+    set["metadata"]["annotations"] = {{"relight.dev/generation", std::to_string(generation)},
+                                      {"relight.dev/digest", digest}};
+    observed.note(kinds::stateful_set, set, false);
+  }
+
+  // Steps until nothing more is to be committed. Returns the method of the request for an object, if one was sent.
+  std::string next(Millis later = Millis(0)) {
+    now.steady += later;
+    sent = {};
+    for (bool committed = true; committed; now.steady += Millis(100)) {
+      Machine::Decision decision = machine.step(observed, {}, now);
+      for (auto& [lane, call] : decision.calls) {
+        if (lane == Lane::objects) sent = std::move(call);
+      }
+      committed = decision.commit.has_value();
+      if (decision.commit) verdict = decision.commit->verdict;
+    }
+    return sent.request.method;
+  }
+
+  std::string answer(int status, Json body = Json::object(), const std::string& message = "") {
+    machine.on_reply(Lane::objects, sent.id, {Delivery::answered, status, std::move(body), message});
+    return next();
+  }
+
+  Json sent_body() const { return Json::parse(sent.request.body); }
+
+  Json resource = sample_object("etl");
+  Machine machine;
+  Observed observed;
+  Now now;
+  Call sent;
+  Verdict verdict;
+};
+
+TEST_F(ClusterMachine, SendsNothingBeforeItsCommit) {
+  see_spec(1, "a");
+  const Machine::Decision first = machine.step(observed, {}, now);
+  EXPECT_EQ(first.commit.value_or(Transition()).verdict.message, "creating StatefulSet etl-worker");
+  EXPECT_TRUE(first.calls.empty());
+  EXPECT_EQ(machine.step(observed, {}, now).calls.size(), 2);
+}
+
+TEST_F(ClusterMachine, WritesNothingIfAFreshReadShowsAnotherSparkCluster) {
+  see_spec(1, "a");
+  for (const Json& difference : {Json{{"uid", "other"}}, Json{{"generation", 2}}, Json{{"deletionTimestamp", "now"}}}) {
+    ASSERT_EQ(next(std::chrono::minutes(1)), "GET");
+    Json fresh = resource;
+    fresh["metadata"].update(difference);
+    EXPECT_EQ(answer(200, fresh), "");
+  }
+}
+
+TEST_F(ClusterMachine, LeavesWhatAnotherReleaseWroteForThisGenerationOrALaterOne) {
+  see_spec(2, "ours");
+  see_workers(2, "theirs");
+  EXPECT_EQ(next(), "");
+  see_workers(3, "theirs", 7);
+  EXPECT_EQ(next(), "");
+  see_workers(1, "theirs");
+  EXPECT_EQ(next(), "GET");
+}
+
+TEST_F(ClusterMachine, ReplacesByUidAndVersionOnlyWhatCouldBeCreatedAgain) {
+  see_spec(2, "b");
+  see_workers(1, "a");
+  next();
+  ASSERT_EQ(answer(200, resource), "PATCH");
+  ASSERT_EQ(answer(422), "POST");
+  EXPECT_THAT(sent.request.path, HasSubstr("dryRun=All"));
+  EXPECT_EQ(answer(403, {}, "over quota"), "");
+  EXPECT_EQ(verdict.phase, Phase::scheduling_failure);
+
+  next(std::chrono::minutes(1));
+  answer(200, resource);
+  answer(422);
+  ASSERT_EQ(answer(409, {{"reason", "AlreadyExists"}}), "GET");
+  EXPECT_THAT(verdict.message, HasSubstr("replacing StatefulSet etl-worker"));
+  ASSERT_EQ(answer(200, resource), "DELETE");
+  EXPECT_EQ(sent_body()["preconditions"], Json({{"uid", "etl-worker-uid"}, {"resourceVersion", "1"}}));
+}
+
+TEST_F(ClusterMachine, ARefusalStandsThroughItsRetriesAndHoldsBackTheAutoscaler) {
+  see_spec(1, "a", true);
+  next();
+  answer(200, resource);
+  EXPECT_EQ(answer(403, {}, "bad byte \xff" + std::string(5000, 'x')), "");
+  const Verdict refused = verdict;
+  EXPECT_THAT(refused.message, HasSubstr("cannot create StatefulSet etl-worker: bad byte \uFFFD"));
+  EXPECT_LT(refused.message.size(), 2100);
+  EXPECT_EQ(next(std::chrono::minutes(1)), "GET");
+  EXPECT_EQ(verdict, refused);
+}
+
+TEST_F(ClusterMachine, AfterARestartWorkersAreRestoredAtTheAutoscalersCount) {
+  see_spec(1, "a", true);
+  Json autoscaler = sample_object("etl-hpa", "etl-uid");
+  autoscaler["status"]["desiredReplicas"] = 7;
+  observed.note(kinds::autoscaler, autoscaler, false);
+  next();
+  ASSERT_EQ(answer(200, resource), "POST");
+  EXPECT_EQ(sent_body()["spec"]["replicas"], 7);
+}
+
+TEST_F(ClusterMachine, TheAutoscalerGoesBeforeReplicasAreSet) {
+  see_spec(2, "a");
+  see_workers(1, "a", 7);
+  observed.note(kinds::autoscaler, sample_object("etl-hpa", "etl-uid"), false);
+  next();
+  ASSERT_EQ(answer(200, resource), "DELETE");
+  EXPECT_EQ(answer(200), "");
+  observed.note(kinds::autoscaler, sample_object("etl-hpa"), true);
+  next();
+  ASSERT_EQ(answer(200, resource), "PATCH");
+  EXPECT_EQ(sent_body()["spec"], Json({{"replicas", 2}}));
+}
+
+}  // namespace
+}  // namespace relight::spark_cluster
