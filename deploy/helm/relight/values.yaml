@@ -1,0 +1,73 @@
+image:
+  repository: ""  # required: where you pushed deploy/Dockerfile's image
+  tag: ""  # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names
+
+# Where the jobs run. Each must exist, and gets a Role. Default: the release's namespace.
+namespaces: []
+# Instead, serve every namespace, with a ClusterRole.
+allNamespaces: false
+
+# The modes. Each adds only the permissions that it needs. With none, the daemon reads and records.
+submit: true  # take submissions and cancels over HTTP
+repair: []  # act on these verdicts on foreign drivers: gates, orphans
+deleteEndedAfter: ""  # delete a driver's pod this long after its end, such as 24h
+sparkClusters: false  # reconcile Apache's SparkCluster resources
+
+# More options of `relight serve`, such as --retain=30d or --selector=team=etl.
+extraArgs: []
+
+auth:
+  token: true  # may be false only with tls.clientCertificates
+  existingSecret: ""  # with the key `token`. Default: a random one, which upgrades keep. Set this under `helm template`
+tls:
+  secretName: ""  # with tls.crt and tls.key. Without it, the token crosses the network in clear
+  clientCertificates: false  # require one that the Secret's ca.crt signed
+
+listen:
+  host: 0.0.0.0  # "[::]" for IPv6
+  port: 8080
+  probePort: 8081  # probes and metrics, with no authentication
+
+journal:
+  size: 5Gi
+  storageClassName: ""  # must be block or local storage. Default: the cluster's default
+
+serviceAccount:
+  create: true
+  name: ""  # default: the release's full name
+  annotations: {}
+rbac:
+  create: true
+  secrets: false  # for submissions that give their driver credentials, and to judge stock drivers that have such
+  volcano: false  # to find orphaned PodGroups
+  # With `submit`, a ServiceAccount for drivers, named FULLNAME-driver, in each of `namespaces`.
+  drivers: true
+
+# Both need the Prometheus operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 512Mi}
+# On OpenShift, set runAsUser, runAsGroup and fsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch  # or each start would open the journal to the group
+  seccompProfile: {type: RuntimeDefault}
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

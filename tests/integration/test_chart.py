@@ -1,0 +1,222 @@
+"""The Helm chart on a real API server, and the daemon run from its StatefulSet with nothing but its ServiceAccount."""
+
+import base64
+import json
+import ssl
+
+import yaml
+
+from tests.support import tools
+from tests.support.bench import DRIVER, GATE, BenchTest, gates, is_conf_create
+from tests.support.container import Container, admit_as_restricted
+from tests.support.packages import output_of
+from tests.support.plane import free_port, make_certificate, wait_for
+from tests.support.stock import driver_pod, leave_driver
+
+CHART = tools.ROOT / "deploy/helm/relight"
+READING = {"get", "list", "watch"}
+
+
+class ChartTest(BenchTest):
+    direct = True
+
+    def setUp(self):
+        super().setUp()
+        self.home = self.plane.namespace()
+
+    def helm(self, *words, **values):
+        listen = {"host": "127.0.0.1", "port": free_port(), "probePort": free_port()}
+        given = {"image": {"repository": "example.com/relight"}, "namespaces": [self.bench.namespace], "listen": listen}
+        helm = tools.install("helm-4.2.0", "kubernetes-helm=4.2.0") / "bin/helm"
+        options = "-n", self.home, "-f", self.bench.file("values.json", given | values)
+        return output_of("env", "-i", *map("=".join, self.bench.env.items()), helm, *words, CHART, *options)
+
+    def get(self, path):
+        return self.plane.must("GET", path.replace("HOME", f"namespaces/{self.home}"))
+
+    def token(self):
+        return base64.b64decode(self.get("/api/v1/HOME/secrets/relight-token")["data"]["token"]).decode()
+
+    def pod(self):
+        return self.get("/apis/apps/v1/HOME/statefulsets/relight")["spec"]["template"]["spec"]
+
+    def may(self, verb, resource, namespace):
+        """The authorizer learns of a new role a moment after it is stored."""
+        asked = {"verb": verb, "resource": resource, "namespace": namespace}
+        review = {"spec": {"user": f"system:serviceaccount:{self.home}:relight", "resourceAttributes": asked}}
+        return self.plane.must("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"][
+            "allowed"
+        ]
+
+    def start(self):
+        self.assertTrue(wait_for(lambda: self.may("watch", "pods", self.bench.namespace), 30))
+        daemon = Container(self.bench, self.home, self.pod())
+        self.assertTrue(wait_for(lambda: daemon.passes("readinessProbe"), 60), daemon.output())
+        return daemon
+
+    def deploy(self, **values):
+        self.helm("install", "relight", **values)
+        daemon = self.start()
+        daemon.headers = {"Authorization": f"Bearer {self.token()}"}
+        return daemon
+
+    def granted(self):
+        role = self.get(
+            f"/apis/rbac.authorization.k8s.io/v1/namespaces/{self.bench.namespace}/roles/relight-{self.home}"
+        )
+        return {(verb, name) for rule in role["rules"] for verb in rule["verbs"] for name in rule["resources"]}
+
+    def writes_granted(self):
+        return {(verb, name) for verb, name in self.granted() if verb not in READING}
+
+    def await_row(self, daemon, name, **fields):
+        def row():
+            rows = daemon.call("GET", "/api/v1/submissions")[1]["items"]
+            return next((row for row in rows if row["app_name"] == name), {})
+
+        wait_for(lambda: all(text in row().get(key, "") for key, text in fields.items()), 60)
+        for key, text in fields.items():
+            self.assertIn(text, row().get(key, ""), daemon.output())
+
+    def define(self, group, version, kind, **more):
+        """A stand-in for another project's CRD, which takes any object."""
+        plural = kind.lower() + "s"
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        versions = [{"name": version, "served": True, "storage": True, "schema": schema, **more}]
+        spec = {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}, "versions": versions}
+        definition = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+        self.plane.must("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
+
+        def is_listed():
+            groups = [listed["name"] for listed in self.get("/apis")["groups"]]
+            return group in groups and kind in str(self.plane.call("GET", f"/apis/{group}/{version}")[1])
+
+        self.assertTrue(wait_for(is_listed, 60))
+        return f"/apis/{group}/{version}/namespaces/{self.bench.namespace}/{plural}"
+
+
+class Modes(ChartTest):
+    def test_by_default_it_submits_and_cancels_for_callers_with_the_token(self):
+        daemon, bench = self.deploy(), self.bench
+        self.assertTrue(daemon.passes("startupProbe") and daemon.passes("livenessProbe"))
+        self.assertEqual(daemon.call("GET", "/api/v1/submissions", headers={"Authorization": "Bearer x"})[0], 401)
+        claim = [setting for setting in bench.rich() if "persistentVolumeClaim" in setting]
+        self.assertEqual(daemon.submit("a", *claim, "spark.relight.sparkVersion=4.2")[0], 201, daemon.output())
+        pod = bench.expect_complete()
+        self.assertEqual(daemon.call("DELETE", "/api/v1/submissions/a")[1]["state"], "cancelled")
+        self.assertEqual(self.plane.pods(bench.namespace), [])
+        self.assertIn(pod["metadata"]["name"], daemon.exec("relight", "status", "a")[1])
+
+        self.assertFalse(self.may("list", "pods", self.home))
+        self.assertNotIn("secrets", {name for _, name in self.granted()})
+
+    def test_doctor_finds_no_fault_with_its_role_or_with_the_drivers(self):
+        def levels(output, check):
+            return {found["level"] for found in json.loads(output)["findings"] if found["check"] == check}
+
+        daemon, asked = self.deploy(), ("doctor", "-n", self.bench.namespace, "-o", "json")
+        own = daemon.exec("relight", *asked)[1]
+        self.assertEqual((levels(own, "submitter"), levels(own, "route")), ({"ok", "note"}, {"ok"}))
+        self.bench.binary = tools.BINARY
+        self.assertEqual(levels(self.bench.ok(*asked, "--service-account", "relight-driver"), "driver"), {"ok"})
+
+    def test_with_no_mode_it_can_only_read_and_still_records_and_judges(self):
+        leave_driver(self.bench, driver_pod("stuck"))
+        leave_driver(self.bench, driver_pod("gated", (GATE,)), "service", "conf")
+        daemon = self.deploy(submit=False, extraArgs=["--grace=0"])
+        self.assertEqual(self.writes_granted(), set())
+        self.bench.set_status(leave_driver(self.bench, driver_pod("done"), "conf"), "Succeeded", {DRIVER: 0})
+        self.await_row(daemon, "stuck", reason="--repair=orphans would delete")
+        self.await_row(daemon, "gated", reason="--repair=gates would lift")
+        self.await_row(daemon, "done", state="succeeded")
+
+    def test_it_lifts_gates_with_no_right_to_delete(self):
+        leave_driver(self.bench, driver_pod("gated", (GATE,)), "service", "conf")
+        self.deploy(submit=False, repair=["gates"], extraArgs=["--grace=0"])
+        self.assertEqual(self.writes_granted(), {("patch", "pods"), ("create", "events")})
+        self.assertTrue(wait_for(lambda: self.get(f"{self.bench.api}/events")["items"], 60))
+        self.assertEqual(gates(self.bench.pod()), [])
+
+    def test_it_deletes_orphans(self):
+        groups = self.define("scheduling.volcano.sh", "v1beta1", "PodGroup")
+        group = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup"}
+        self.plane.must("POST", groups, group | {"metadata": {"name": f"spark-{'a' * 32}-podgroup"}})
+        leave_driver(self.bench, driver_pod("stuck"))
+        past = {"relight.dev/resume-deadline": "2020-01-01T00:00:00Z"}
+        self.bench.url = self.bench.proxy.url
+        self.bench.interrupt(is_conf_create, False, "spark.kubernetes.submission.useDriverSchedulingGate=false")
+        for pod in self.plane.pods(self.bench.namespace):
+            path = f"{self.bench.api}/pods/{pod['metadata']['name']}"
+            self.plane.must("PATCH", path, {"metadata": {"annotations": past}}, "application/merge-patch+json")
+
+        daemon = self.deploy(submit=False, repair=["orphans"], rbac={"volcano": True}, extraArgs=["--grace=0"])
+        self.await_row(daemon, "stuck", state="rolled_back", reason="deleted as an orphan")
+        self.await_row(daemon, "pi", state="rolled_back", reason="deleted as an orphan")
+        self.assertTrue(wait_for(lambda: not self.get(groups)["items"], 60), daemon.output())
+        self.assertFalse({("create", "pods"), ("patch", "pods")} & self.granted())
+
+    def test_it_deletes_ended_drivers_in_every_namespace(self):
+        selected = {"labels": {"test": self.home}}
+        self.bench.set_status(leave_driver(self.bench, driver_pod("done", (), selected), "conf"), "Failed", {DRIVER: 1})
+        everywhere = {"namespaces": [], "allNamespaces": True, "extraArgs": [f"--selector=test={self.home}"]}
+        daemon = self.deploy(submit=False, deleteEndedAfter="1s", **everywhere)
+        self.assertTrue(wait_for(lambda: self.get(f"{self.bench.api}/events")["items"], 60), daemon.output())
+        self.assertEqual(self.plane.pods(self.bench.namespace), [])
+        self.assertFalse(self.may("create", "pods", self.bench.namespace))
+
+
+class Options(ChartTest):
+    def test_an_upgrade_keeps_the_token(self):
+        self.helm("install", "relight")
+        token = self.token()
+        self.helm("upgrade", "relight", repair=["gates"], nodeSelector={"pool": "system"})
+        self.assertEqual((self.token(), len(token)), (token, 40))
+        self.assertEqual(self.pod()["nodeSelector"], {"pool": "system"})
+        claim = {"name": "journal", "persistentVolumeClaim": {"claimName": "journal-relight-0"}}
+        admit_as_restricted(self.bench, self.pod() | {"volumes": [*self.pod()["volumes"], claim]})
+
+    def test_client_certificates_in_place_of_the_token_and_a_driver_with_a_secret(self):
+        client = self.bench.dir / "client.crt", self.bench.dir / "client.key"
+        make_certificate(*client, "/CN=operator")
+        files = {"tls.crt": self.plane.cert, "tls.key": self.plane.key, "ca.crt": client[0]}
+        secret = {"metadata": {"name": "mine"}, "stringData": {key: file.read_text() for key, file in files.items()}}
+        self.plane.must("POST", f"/api/v1/namespaces/{self.home}/secrets", secret)
+        tls = {"secretName": "mine", "clientCertificates": True}
+        self.helm("install", "relight", auth={"token": False}, tls=tls, rbac={"secrets": True})
+        daemon = self.start()
+        daemon.tls = ssl.create_default_context(cafile=self.plane.cert)
+        with self.assertRaises(OSError):
+            daemon.submit("a")
+        daemon.tls.load_cert_chain(*client)
+        self.assertEqual(daemon.submit("a", "spark.kubernetes.authenticate.driver.oauthToken=x")[0], 201)
+        self.bench.expect_complete()
+
+    def test_the_monitor_and_the_alerts_point_at_the_release(self):
+        for kind in "ServiceMonitor", "PrometheusRule":
+            self.define("monitoring.coreos.com", "v1", kind)
+        self.helm("install", "relight", serviceMonitor={"enabled": True}, alerts={"enabled": True})
+        service = self.get("/api/v1/HOME/services/relight")
+        monitor = self.get("/apis/monitoring.coreos.com/v1/HOME/servicemonitors/relight")["spec"]
+        self.assertLessEqual(monitor["selector"]["matchLabels"].items(), service["metadata"]["labels"].items())
+        self.assertIn(monitor["endpoints"][0]["port"], [port["name"] for port in service["spec"]["ports"]])
+        (group,) = self.get("/apis/monitoring.coreos.com/v1/HOME/prometheusrules/relight")["spec"]["groups"]
+        self.assertEqual(len(group["rules"]), (CHART / "alerts.yaml").read_text().count("- alert:"))
+        for rule in group["rules"]:
+            self.assertIn(f'job="relight", namespace="{self.home}"', rule["expr"])
+
+    def test_it_is_this_version_and_passes_helms_lint(self):
+        self.helm("lint", "--strict")
+        version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
+        self.assertEqual(self.bench.ok("--version"), f"relight {version}\n")
+
+    def test_mistaken_values_are_refused(self):
+        for values, cause in (
+            ({"image": {"repository": ""}}, "set image.repository"),
+            ({"auth": {"token": False}}, "only with tls.clientCertificates"),
+            ({"tls": {"clientCertificates": True}}, "needs tls.secretName"),
+            ({"allNamespaces": True}, "not both"),
+            ({"repair": ["gate"]}, "repair"),
+            ({"namespace": "etl"}, "namespace"),
+        ):
+            with self.subTest(values), self.assertRaisesRegex(AssertionError, rf"(?s)Error: .*{cause}"):
+                self.helm("template", "relight", **values)
