@@ -198,6 +198,12 @@ class Direct(Connecting):
         self.expect_submitted()
         self.assertTrue(tunnel.asked)
 
+    def test_a_server_outside_no_proxys_range_is_reached_through_the_proxy(self):
+        tunnel = self.enterContext(Tunnel(self.plane.port))
+        self.bench.env |= {"HTTPS_PROXY": tunnel.url, "NO_PROXY": "127.0.0.2/31"}
+        self.expect_submitted()
+        self.assertTrue(tunnel.asked)
+
     def test_in_cluster_credentials(self):
         account = self.bench.dir / "account"
         account.mkdir()
@@ -257,6 +263,17 @@ class Proxied(Connecting):
         self.bench.proxy.answer_watch = revoked
         self.bench.proxy.fault = lambda request, forward: revoked(request) or forward()
         self.bench.proxy.cut_streams()
+        self.bench.set_status(self.pod, "Failed", {DRIVER: 7})
+        self.expect_exit_code_seen()
+
+    def test_an_exec_plugin_that_fails_during_a_wait_is_quoted_and_tried_again(self):
+        status = {"token": self.plane.tokens["admin"], "expirationTimestamp": "2020-01-01T00:00:00Z"}
+        self.use_plugin(status)
+        self.start_waiting()
+        (self.bench.dir / "status.json").rename(kept := self.bench.dir / "kept.json")
+        self.bench.proxy.cut_streams()
+        self.assertTrue(wait_for(lambda: "your session has ended; log in again" in self.bench.output(self.child), 60))
+        kept.rename(self.bench.dir / "status.json")
         self.bench.set_status(self.pod, "Failed", {DRIVER: 7})
         self.expect_exit_code_seen()
 
