@@ -92,8 +92,8 @@ Draft advise_unsettled(const Submission& record, const HistoryEntry& latest, Ins
   const bool resumes =
       is_unreleased(record.state) && record.resumable && record.cancelled_by.empty() && now <= record.resume_deadline;
   const std::string recover =
-      resumes ? "`relight recover -n {ns}` resumes it, until " + format_timestamp(record.resume_deadline)
-              : "`relight recover -n {ns}` settles it, and releases nothing";
+      resumes ? "run `relight recover`, which resumes it until " + format_timestamp(record.resume_deadline)
+              : "run `relight recover`, which settles it and releases nothing";
   return {"a process to take it over, since its owner is gone; then for " + work,
           remedy.empty() ? recover : remedy + "; then " + recover};
 }

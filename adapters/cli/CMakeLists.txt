@@ -7,8 +7,9 @@ target_link_libraries(relight_cli
   PUBLIC relight_api relight_base relight_engine relight_handoff relight_kube relight_loop relight_manifest
          relight_spark relight_spark_cluster relight_store
   PRIVATE CLI11::CLI11)
+add_subdirectory(audit)
 add_subdirectory(doctor)
-target_link_libraries(relight_cli PRIVATE relight_doctor)
+target_link_libraries(relight_cli PRIVATE relight_audit relight_doctor)
 target_compile_definitions(relight_cli PRIVATE RELIGHT_VERSION="${PROJECT_VERSION}")
 # CLI11 is as heavy as nlohmann/json, and only this file needs it.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 
 #include <filesystem>
+#include <limits>
 
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/output.hpp"
@@ -50,10 +51,18 @@ class CommandLine {
         ->type_name("NAME");
     add_output(checking);
 
-    CLI::App& listing =
-        add_offline("history", "List submissions, newest first", history, "relight history -n etl -o json");
-    listing.add_option("--limit", options_.limit, "At most this many")->check(CLI::NonNegativeNumber.description(""));
-    add_output(listing);
+    add_history_options(add_offline("history", "List submissions, newest first, or sum them up", history,
+                                    "relight history -n etl --state failed,lost --since 7d"));
+
+    CLI::App& querying = add_with_journal("sql", "Run one read-only statement over the journal's views", sql,
+                                          "relight sql \"SELECT state, count(*) FROM submissions GROUP BY state\"");
+    querying.add_option("STATEMENT", options_.statement, "A SELECT from submissions, events or objects; - is standard input")
+        ->required();
+    add_rows_output(querying);
+
+    add_with_journal("backup", "Copy the journal, even while it is in use", backup, "relight backup journal-2026-01-31.db")
+        .add_option("FILE", options_.backup_file, "The copy, which must not exist yet")
+        ->required();
   }
 
   void run(const std::vector<std::string>& words) {
@@ -71,11 +80,16 @@ class CommandLine {
  private:
   using Command = void (*)(const Options&);
 
-  CLI::App& add_offline(const char* name, const char* purpose, Command command, const std::string& example) {
+  CLI::App& add_with_journal(const char* name, const char* purpose, Command command, const std::string& example) {
     CLI::App& added = *app_.add_subcommand(name, purpose);
     added.footer("Example:\n  " + example)->callback([this, command] { chosen_ = command; });
     added.add_option("--journal", options_.journal, "Default: $RELIGHT_JOURNAL, else under $XDG_STATE_HOME")
         ->type_name("FILE");
+    return added;
+  }
+
+  CLI::App& add_offline(const char* name, const char* purpose, Command command, const std::string& example) {
+    CLI::App& added = add_with_journal(name, purpose, command, example);
     auto* some = added.add_option("-n,--namespace", options_.namespaces, "Only this namespace; may be repeated");
     some->allow_extra_args(false)->type_name("NAME");
     added.add_flag("-A,--all-namespaces", options_.all_namespaces, "Every namespace")->excludes(some);
@@ -104,6 +118,32 @@ class CommandLine {
     command.add_option("--max-repairs", options_.max_repairs, "At most this many an hour (100)")
         ->check(CLI::NonNegativeNumber.description(""));
     add_duration("--delete-ended-after", options_.delete_ended_after, "Delete drivers this long after they end");
+    command.add_option("--retain", options_.retain, "Remove history this long after its end (90d), or keep it forever")
+        ->type_name("DURATION|forever");
+  }
+
+  void add_history_options(CLI::App& command) {
+    HistoryOptions& history = options_.history;
+    const auto add_filter = [&](const std::string& name, const char* type, const char* purpose) {
+      const auto take = [&history, name](const std::string& text) { history.conditions.emplace_back(name, text); };
+      return command.add_option("--" + name)->each(take)->description(purpose)->type_name(type);
+    };
+    add_filter("state", "STATE,...", "In any of these states")->take_all();
+    add_filter("app", "GLOB", "With an application name like this");
+    add_filter("id", "GLOB", "With an id like this");
+    add_filter("user", "NAME", "By this actor, with or without its @host, or for this proxy user");
+    add_filter("label", "KEY[=VALUE],...", "With all of these labels on the driver")->take_all();
+    add_filter("origin", "ORIGIN,...", "From any of cli, api, manifest and foreign")->take_all();
+    add_filter("since", "TIME", "Accepted then or later: 2h (ago), 2026-01-31 (UTC) or RFC 3339");
+    add_filter("until", "TIME", "Accepted before then");
+    command.add_flag("--recovered", history.recovered, "Taken over from a process that died");
+    command.add_option("--limit", options_.limit, "At most this many rows")
+        ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
+    auto* summary = command.add_flag("--summary", history.summary, "Counts, failure rate and percentiles of time");
+    command.add_option("--by", history.by, "The summary's groups (app)")
+        ->check(CLI::IsMember({"app", "namespace", "day"}))
+        ->needs(summary);
+    add_rows_output(command);
   }
 
   void add_apply_options(CLI::App& command) {
@@ -141,6 +181,11 @@ class CommandLine {
 
   void add_output(CLI::App& command) {
     command.add_option("-o,--output", options_.output, "The output's form")->check(CLI::IsMember({"text", "json"}));
+  }
+
+  void add_rows_output(CLI::App& command) {
+    command.add_option("-o,--output", options_.output, "The output's form")
+        ->check(CLI::IsMember({"text", "json", "jsonl", "csv"}));
   }
 
   CLI::App app_{"Submits Spark applications to Kubernetes: all or nothing, with no JVM.", "relight"};

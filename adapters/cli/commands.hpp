@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace relight::cli {
@@ -23,6 +24,13 @@ struct ApplyOptions {
   bool wait = false;
 };
 
+struct HistoryOptions {
+  std::vector<std::pair<std::string, std::string>> conditions;  // each filter's name and text
+  bool recovered = false;
+  bool summary = false;
+  std::string by = "app";
+};
+
 struct Options {
   std::optional<std::string> journal;
   std::optional<std::string> kubeconfig;
@@ -35,6 +43,7 @@ struct Options {
   std::optional<std::string> resume_window;
   std::optional<std::string> grace;
   std::optional<std::string> delete_ended_after;
+  std::string retain = "90d";
   std::vector<std::string> repair;
   std::string selector;
   std::optional<int> max_repairs;
@@ -42,6 +51,9 @@ struct Options {
   std::string service_account = "default";
   std::optional<int> limit;
   bool follow = false;
+  std::string statement;
+  std::string backup_file;
+  HistoryOptions history;
   ApplyOptions apply;
   ServeOptions serve;
 };
@@ -57,5 +69,7 @@ void logs(const Options& options);
 void doctor(const Options& options);
 void status(const Options& options);
 void history(const Options& options);
+void sql(const Options& options);
+void backup(const Options& options);
 
 }  // namespace relight::cli

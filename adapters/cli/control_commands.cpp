@@ -32,7 +32,7 @@ void cancel(const Options& options) {
   }
   const Submission& record = outcome.record;
   if (outcome.unsettled) throw unsettled_failure(outcome);
-  if (options.output == "json") return fmt::print("{}\n", to_text(record_json(record), 2));
+  if (options.output == "json") return fmt::print("{}\n", printable_json(record_json(record), 2));
   fmt::print("{}/{}: {}{}\n", record.ns, printable(record.id), name_of(record.state),
              record.state == State::cancelled ? "" : " before the cancel, and left alone");
 }

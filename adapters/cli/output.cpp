@@ -50,6 +50,8 @@ int report(const Failure& failure, bool as_spark_submit) {
   return static_cast<int>(failure.kind);
 }
 
+[[noreturn]] void fail_to_print() { throw Failure({Error::Kind::failed, "cannot write to standard output"}); }
+
 std::size_t width_of(const std::string& text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
 }
@@ -59,7 +61,7 @@ std::size_t width_of(const std::string& text) {
 int exit_status_of(bool as_spark_submit, const std::function<void()>& command) {
   try {
     command();
-    if (std::fflush(stdout) != 0) throw Failure({Error::Kind::failed, "cannot write to standard output"});
+    if (std::fflush(stdout) != 0) fail_to_print();
     return 0;
   } catch (const Failure& failure) {
     return report(failure, as_spark_submit);
@@ -81,22 +83,36 @@ std::string harmless(std::string_view text) {
   return shown;
 }
 
-void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
-  std::vector<std::size_t> widths;
+std::string printable_json(const Json& value, int indent) {
+  std::string text = to_text(value, indent);
+  const auto is_c1_control = [](char first, char second) { return first == '\xc2' && (second & 0xe0) == 0x80; };
+  const bool has_controls =
+      text.find('\x7f') != text.npos || std::adjacent_find(text.begin(), text.end(), is_c1_control) != text.end();
+  return has_controls ? value.dump(indent, ' ', true, Json::error_handler_t::replace) : text;
+}
+
+void print_out(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_print();
+}
+
+std::vector<std::size_t> print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent,
+                                     std::vector<std::size_t> widths) {
+  constexpr std::size_t widest_column = 600;  // past any id; one longer cell must not widen every line
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], width_of(printable(row[column])));
+      widths[column] = std::max(widths[column], std::min(width_of(printable(row[column])), widest_column));
     }
   }
   for (const auto& row : rows) {
     std::string line;
     for (std::size_t column = 0; column < row.size(); ++column) {
       const std::string cell = printable(row[column]);
-      line.append(cell).append(widths[column] - width_of(cell) + 2, ' ');
+      line.append(cell).append(widths[column] - std::min(widths[column], width_of(cell)) + 2, ' ');
     }
-    fmt::print("{}{}\n", indent, line.substr(0, line.find_last_not_of(' ') + 1));
+    print_out(fmt::format("{}{}\n", indent, line.substr(0, line.find_last_not_of(' ') + 1)));
   }
+  return widths;
 }
 
 }  // namespace relight::cli

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "adapters/cli/output.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight::cli {
 namespace {
@@ -49,8 +50,10 @@ std::string container_blocks(const Json& pod, const std::string& driver_containe
 std::string pod_block(const Json& pod, const std::string& driver_container) {
   // In order of their keys, so spark-role follows spark-app-selector, as Airflow's pattern needs something to.
   std::vector<std::string> labels;
+  Labels chosen = labels_for_history(pod);
   for (const auto& label : field(pod, {"metadata", "labels"}).items()) {
-    labels.push_back(label.key() + " -> " + text_field(label.value(), {}));
+    const std::string value = is_generated_label(label.key()) ? text_field(label.value(), {}) : chosen[label.key()];
+    labels.push_back(label.key() + " -> " + value);
   }
   std::vector<std::string> volumes;
   for (const Json& volume : field(pod, {"spec", "volumes"})) volumes.push_back(text_field(volume, {"name"}));

@@ -5,6 +5,7 @@
 #include "adapters/base/crypto.hpp"
 #include "adapters/base/log.hpp"
 #include "adapters/base/text.hpp"
+#include "adapters/cli/audit/retaining.hpp"
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/recovery_options.hpp"
 #include "engine/run/recovery.hpp"
@@ -46,6 +47,7 @@ void recover(const Options& options) {
   Json entries = Json::array();
   int updated = 0;
   RecoveryOptions recovering = recovery_options(options);
+  const std::optional<Millis> retain = retention_of(options);
   recovering.on_outcome = [&](State before, const Outcome& outcome) {
     updated += outcome.unsettled ? 0 : 1;
     as_json ? entries.push_back(recovered_json(before, outcome))
@@ -65,10 +67,15 @@ void recover(const Options& options) {
     recovery.emplace(writer.engine(), recovering, judged, done).begin();
   });
 
-  if (as_json) fmt::print("{}\n", to_text(entries, 2));
+  if (as_json) fmt::print("{}\n", printable_json(entries, 2));
   std::fflush(stdout);
   log::info(fmt::format("{} {}updated, {} left to their live owners, {} passed over on other clusters", updated,
                         options.dry_run ? "would be " : "", report.with_live_owners, report.on_other_clusters));
+  if (retain && !options.dry_run) {
+    Retaining retaining(session.loop, {path, session.cluster, options.namespaces, *retain},
+                        [&] { return !writer.engine().journal.failure(); });
+    session.await<bool>([&](const Callback<bool>& done) { retaining.pass_once([done] { done(true); }); });
+  }
   if (report.unsettled > 0) {
     throw Failure({Error::Kind::unsettled, fmt::format("{} could not be settled", report.unsettled)},
                   "Run `relight recover` again once the cause above is mended.");

@@ -27,6 +27,8 @@ kube::Connection connection_for(const Options& options) {
 
 std::string actor_name() { return login_name() + "@" + host_name(); }
 
+Instant wall_time() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
+
 void check_namespace(const std::string& name) {
   if (name.empty() || name.size() > 63 ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != name.npos) {

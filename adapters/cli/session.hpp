@@ -21,6 +21,8 @@ std::filesystem::path journal_path(const std::optional<std::string>& given);
 kube::Connection connection_for(const Options& options);
 // The OS user and host, for the record.
 std::string actor_name();
+// For a command that runs no loop.
+Instant wall_time();
 // Throws BadInput unless it can be a namespace's, and so is safe in a URL.
 void check_namespace(const std::string& name);
 

@@ -1,15 +1,19 @@
 #include "adapters/spark/redaction.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "adapters/base/crypto.hpp"
+#include "adapters/base/text.hpp"
 #include "adapters/spark/java_text.hpp"
 
 namespace relight::spark {
 namespace {
 
-constexpr const char* redaction_mark = "*********(redacted)";
 constexpr std::size_t max_pattern_bytes = 1024;
 constexpr std::size_t max_matched_bytes = 4096;  // anything longer is hidden unread
+constexpr std::size_t max_named_secrets = 256;  // every value is searched for each; with more, all is hidden
+constexpr std::size_t max_quoted_bytes = 64 << 10;
 
 // Nothing if POSIX would read the pattern otherwise than Java does, or could take very long over it.
 std::optional<std::string> as_posix_pattern(const std::string& java) {
@@ -30,29 +34,41 @@ std::optional<std::string> as_posix_pattern(const std::string& java) {
   return "^.*(" + pattern + ")";  // one pass, and not one from every offset
 }
 
-}  // namespace
-
-std::string without_url_passwords(std::string_view text) {
-  std::string shown;
-  for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://")) {
-    shown += text.substr(0, at + 3);
-    text.remove_prefix(at + 3);
-    const std::string_view authority = text.substr(0, text.find_first_of("/ ,"));
-    const std::size_t user_end = authority.rfind('@');
-    if (user_end == text.npos || authority.find(':') > user_end) continue;
-    shown += redaction_mark;
-    text.remove_prefix(user_end);
-  }
-  return shown.append(text);
+// Its value says where a secret is, or names the submission, and a message is of no use without that.
+bool is_only_a_name(std::string_view key) {
+  return key.ends_with("File") || key.ends_with(".file") || key.ends_with("Secrets") || key.ends_with(".name") ||
+         key.find(".secrets.") != key.npos || key.find(".secretKeyRef.") != key.npos ||
+         key == "spark.kubernetes.namespace" || key == "spark.redaction.regex" || key.starts_with("spark.relight.");
 }
 
-Redactor::Redactor(const Settings& settings) {
-  const auto java = settings.raw("spark.redaction.regex");
-  if (!java) return;
-  const auto pattern = as_posix_pattern(*java);
-  // Without the user's pattern there is no telling what it was meant to hide.
-  hide_all_ = !pattern || regcomp(&own_pattern_.emplace(), pattern->c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0;
-  if (hide_all_) own_pattern_.reset();
+std::string_view text_of(const Json& value) {
+  return value.is_string() ? std::string_view(value.get_ref<const std::string&>()) : "";
+}
+
+// A copy of `node`, with the mark in the place of these values of the original.
+Json with_marks(const Json& node, const std::set<const Json*>& hidden) {
+  if (hidden.contains(&node)) return redaction_mark;
+  if (!node.is_structured()) return node;
+  Json copy(node.type());
+  for (const auto& entry : node.items())
+    (node.is_array() ? copy.emplace_back() : copy[entry.key()]) = with_marks(entry.value(), hidden);
+  return copy;
+}
+
+}  // namespace
+
+Redactor::Redactor(const Settings& settings) : settings_(settings) {
+  if (const auto java = settings.raw("spark.redaction.regex")) {
+    const auto pattern = as_posix_pattern(*java);
+    // Without the user's pattern there is no telling what it was meant to hide.
+    hide_all_ =
+        !pattern || regcomp(&own_pattern_.emplace(), pattern->c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0;
+    if (hide_all_) own_pattern_.reset();
+  }
+  for (const auto& [key, text] : settings.values) {
+    if (!is_only_a_name(key) && matches(key)) named_secrets_.push_back(text);
+  }
+  hide_all_ |= named_secrets_.size() > max_named_secrets;
 }
 
 Redactor::~Redactor() {
@@ -60,19 +76,23 @@ Redactor::~Redactor() {
 }
 
 bool Redactor::matches(std::string_view text) const {
-  std::string lower = lower_case(text);
-  for (const char* word :
-       {"secret", "password", "token", "accesskey", "access.key", "access_key", "account.key", "encryption.key"}) {
-    if (lower.find(word) != lower.npos) return true;
-  }
-  std::replace(lower.begin(), lower.end(), '\0', ' ');
-  return hide_all_ || without_url_passwords(lower) != lower ||
+  if (hide_all_ || looks_secret(text)) return true;
+  std::string whole(text);
+  std::replace(whole.begin(), whole.end(), '\0', ' ');
+  return without_url_passwords(whole) != whole ||
          (own_pattern_ &&
-          (lower.size() > max_matched_bytes || regexec(&*own_pattern_, lower.c_str(), 0, nullptr, 0) == 0));
+          (whole.size() > max_matched_bytes || regexec(&*own_pattern_, whole.c_str(), 0, nullptr, 0) == 0));
+}
+
+bool Redactor::hides(std::string_view name, std::string_view value) const {
+  const auto holds = [&](const std::string& secret) {
+    return secret.size() >= shortest_telling_secret && value.find(secret) != value.npos;
+  };
+  return matches(name) || matches(value) || std::any_of(named_secrets_.begin(), named_secrets_.end(), holds);
 }
 
 std::string Redactor::value(std::string_view name, std::string_view value) const {
-  return matches(name) || matches(value) ? redaction_mark : std::string(value);
+  return std::string(hides(name, value) ? redaction_mark : value);
 }
 
 Properties Redactor::properties(Properties properties) const {
@@ -80,56 +100,90 @@ Properties Redactor::properties(Properties properties) const {
   return properties;
 }
 
-Json Redactor::arguments(const Json& words) const {
-  Json shown = Json::array();
+void Redactor::find_in_arguments(const Json& words, const Found& found) const {
   std::string option;  // the word before, if this one may be its value
   for (const Json& word : words) {
     const std::string text = word.is_string() ? word.get<std::string>() : to_text(word);
-    shown.push_back(value(option, text));
+    if (hides(option, text)) found(word);
     option = text.starts_with('-') && text.find('=') == text.npos ? text : "";
+  }
+}
+
+void Redactor::find_within(const Json& node, const Found& found) const {
+  if (!node.is_structured()) return;
+  if (const Json& text = field(node, {"value"}); text.is_string() && hides(text_field(node, {"name"}), text_of(text)))
+    found(text);
+  for (const auto& entry : node.items()) {
+    const std::string& key = entry.key();
+    if ((key == "args" || key == "command") && entry.value().is_array()) {
+      find_in_arguments(entry.value(), found);
+    } else if (key == "annotations" || key == "labels" || key == "nodeSelector" || key == "selector") {
+      for (const auto& pair : entry.value().items()) {
+        const bool is_a_name = key != "annotations" && is_generated_label(pair.key());
+        if (pair.value().is_string() && !is_a_name && hides(pair.key(), text_of(pair.value()))) found(pair.value());
+      }
+    } else {
+      find_within(entry.value(), found);
+    }
+  }
+}
+
+// But for spark.properties, a file goes as a whole: in XML and YAML, a secret is seldom on the line that names it.
+void Redactor::find_in_object(const Json& object, const Found& found) const {
+  find_within(object, found);
+  const bool is_secret = text_field(object, {"kind"}) == "Secret";
+  for (const std::string_view part : {"data", "stringData", "binaryData"}) {
+    for (const auto& file : field(object, {part}).items()) {
+      const bool is_readable = !is_secret && part == "data" && file.value().is_string();
+      if (!is_readable || (file.key() != "spark.properties" && hides(file.key(), text_of(file.value()))))
+        found(file.value());
+    }
+  }
+}
+
+Json Redactor::arguments(const Json& words) const {
+  std::set<const Json*> hidden;
+  find_in_arguments(words, [&](const Json& value) { hidden.insert(&value); });
+  return with_marks(words, hidden);
+}
+
+Json Redactor::object(const Json& object) const {
+  std::set<const Json*> hidden;
+  find_in_object(object, [&](const Json& value) { hidden.insert(&value); });
+  Json shown = with_marks(object, hidden);
+  if (const Json& file = field(object, {"data", "spark.properties"}); file.is_string() && !hidden.contains(&file)) {
+    shown["data"]["spark.properties"] =
+        print_properties(properties(parse_properties(file.get<std::string>(), "spark.properties")));
   }
   return shown;
 }
 
-void Redactor::hide_values(Json& map) const {
-  for (const auto& entry : map.items()) {
-    if (entry.value().is_string()) entry.value() = value(entry.key(), entry.value().get<std::string>());
-  }
-}
+std::string Redactor::message(std::string text) const { return without_secrets(std::move(text), named_secrets_); }
 
-void Redactor::hide_within(Json& node) const {
-  if (!node.is_structured()) return;
-  if (field(node, {"value"}).is_string())
-    node["value"] = value(text_field(node, {"name"}), text_field(node, {"value"}));
-  for (const auto& entry : node.items()) {
-    if ((entry.key() == "args" || entry.key() == "command") && entry.value().is_array()) {
-      entry.value() = arguments(entry.value());
-    } else if (entry.key() == "annotations") {
-      hide_values(entry.value());
-    } else {
-      hide_within(entry.value());
-    }
+std::vector<std::string> Redactor::secrets_of(const Plan& plan, const Json& arguments) const {
+  std::set<std::string> secrets;
+  for (const auto& [key, text] : settings_.values) {
+    // Relight's own credentials are in no object, and must not reach the journal.
+    const bool is_sent = !key.starts_with("spark.kubernetes.authenticate.submission.");
+    if (is_sent && !is_only_a_name(key) && hides(key, text)) secrets.insert(text);
   }
-}
-
-Json Redactor::object(Json object) const {
-  hide_within(object);
-  const bool is_secret = text_field(object, {"kind"}) == "Secret";
-  for (const char* part : {"data", "stringData", "binaryData"}) {
-    if (!field(object, {part}).is_object()) continue;
-    for (const auto& file : object[part].items()) {
-      Json& content = file.value();
-      if (is_secret || part != std::string_view("data") || !content.is_string()) {
-        content = redaction_mark;
-      } else if (file.key() == "spark.properties") {
-        content = print_properties(properties(parse_properties(content.get<std::string>(), file.key())));
-      } else {
-        // A file goes as a whole: in XML and YAML, a secret is seldom on the line that names it.
-        content = value(file.key(), content.get<std::string>());
-      }
+  const auto add = [&](const Json& value) { secrets.emplace(text_of(value)); };
+  const auto add_object = [&](const Resource& resource) {
+    find_in_object(resource.body, add);
+    if (text_field(resource.body, {"kind"}) != "Secret") return;
+    for (const Json& encoded : field(resource.body, {"data"})) {
+      const std::string bytes = base64_decode(text_of(encoded)).value_or("");
+      if (is_utf8(bytes)) secrets.emplace(trim(bytes));
     }
-  }
-  return object;
+  };
+  find_in_arguments(arguments, add);
+  std::for_each(plan.pre_resources.begin(), plan.pre_resources.end(), add_object);
+  add_object(plan.pod);
+  std::for_each(plan.owned.begin(), plan.owned.end(), add_object);
+  add_object(plan.latch);
+  // Each request carries the list, and no message quotes a whole file.
+  std::erase_if(secrets, [](const std::string& secret) { return secret.empty() || secret.size() > max_quoted_bytes; });
+  return {secrets.begin(), secrets.end()};
 }
 
 }  // namespace relight::spark

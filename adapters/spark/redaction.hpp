@@ -2,21 +2,25 @@
 
 #include <regex.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "adapters/spark/settings.hpp"
-#include "relight/json.hpp"
+#include "relight/plan.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight::spark {
 
-// For text that has to stay readable, such as a log.
-std::string without_url_passwords(std::string_view text);
+using relight::without_url_passwords;
 
-// Hides what Spark's default pattern or spark.redaction.regex matches, and URLs that hold a password.
+// Hides what Spark's default pattern or spark.redaction.regex matches, and URLs that hold a password. The value of
+// a secret setting is hidden under any other name too.
 class Redactor {
  public:
+  // The settings must outlive it.
   explicit Redactor(const Settings& settings);
   Redactor(const Redactor&) = delete;
   Redactor& operator=(const Redactor&) = delete;
@@ -26,13 +30,23 @@ class Redactor {
   std::string value(std::string_view name, std::string_view value) const;
   Properties properties(Properties properties) const;
   Json arguments(const Json& words) const;
-  Json object(Json object) const;
+  Json object(const Json& object) const;
+  // A message of Relight's own, less the values of settings with secret names.
+  std::string message(std::string text) const;
+  // What no message about a plan may quote.
+  std::vector<std::string> secrets_of(const Plan& plan, const Json& arguments) const;
 
  private:
-  bool matches(std::string_view text) const;
-  void hide_values(Json& map) const;
-  void hide_within(Json& node) const;
+  using Found = std::function<void(const Json& value)>;
 
+  bool matches(std::string_view text) const;
+  bool hides(std::string_view name, std::string_view value) const;
+  void find_in_arguments(const Json& words, const Found& found) const;
+  void find_within(const Json& node, const Found& found) const;
+  void find_in_object(const Json& object, const Found& found) const;
+
+  const Settings& settings_;
+  std::vector<std::string> named_secrets_;
   std::optional<regex_t> own_pattern_;
   bool hide_all_ = false;
 };

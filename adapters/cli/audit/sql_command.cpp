@@ -1,0 +1,33 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "adapters/base/files.hpp"
+#include "adapters/cli/audit/row_printer.hpp"
+#include "adapters/cli/session.hpp"
+#include "store/view_query.hpp"
+
+namespace relight::cli {
+namespace {
+
+void refuse_repeated_names(const std::vector<std::string>& columns) {
+  std::set<std::string> seen;
+  for (const std::string& name : columns) {
+    if (!seen.insert(name).second)
+      throw BadInput(fmt::format("two columns are called {}, and JSON would show one; rename one with AS", name));
+  }
+}
+
+}  // namespace
+
+void sql(const Options& options) {
+  const std::string text = options.statement == "-" ? read_file("/dev/stdin", "the statement from") : options.statement;
+  if (text.find('\0') != text.npos) throw BadInput("the statement has a NUL byte; save it as UTF-8");
+  store::ViewQuery query(journal_path(options.journal), text);
+  if (options.output.starts_with("json")) refuse_repeated_names(query.columns());
+  RowPrinter printer(options.output, query.columns());
+  while (const auto row = query.next_row()) printer.add_cells(*row);
+  printer.finish();
+}
+
+}  // namespace relight::cli
