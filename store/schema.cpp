@@ -38,8 +38,11 @@ int checked_format(SQLite::Database& database, std::span<const char* const> know
 }
 
 void use_write_ahead_log(SQLite::Database& database) {
-  if (database.execAndGet("PRAGMA journal_mode = WAL").getString() != "wal") {
-    throw JournalError("its file system does not support a write-ahead log");
+  SQLite::Statement change(database, "PRAGMA journal_mode = WAL");
+  // To its end: the answer comes before the commit, whose failure would otherwise pass unseen.
+  while (change.executeStep()) {
+    if (change.getColumn(0).getString() != "wal")
+      throw JournalError("its file system does not support a write-ahead log");
   }
 }
 

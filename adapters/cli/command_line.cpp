@@ -56,11 +56,14 @@ class CommandLine {
 
     CLI::App& querying = add_with_journal("sql", "Run one read-only statement over the journal's views", sql,
                                           "relight sql \"SELECT state, count(*) FROM submissions GROUP BY state\"");
-    querying.add_option("STATEMENT", options_.statement, "A SELECT from submissions, events or objects; - is standard input")
+    querying
+        .add_option("STATEMENT", options_.statement,
+                    "A SELECT from submissions, events or objects; - is standard input")
         ->required();
     add_rows_output(querying);
 
-    add_with_journal("backup", "Copy the journal, even while it is in use", backup, "relight backup journal-2026-01-31.db")
+    add_with_journal("backup", "Copy the journal, even while it is in use", backup,
+                     "relight backup journal-2026-01-31.db")
         .add_option("FILE", options_.backup_file, "The copy, which must not exist yet")
         ->required();
   }

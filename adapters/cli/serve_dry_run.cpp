@@ -40,7 +40,10 @@ struct DryRun : std::enable_shared_from_this<DryRun> {
   void check(std::size_t next) {
     if (next == resources.size()) return done(Submitted{.outcome = {record}, .is_repeat = false});
     const Resource& resource = *resources[next];
-    engine.api.send({"POST", resource.collection + "?dryRun=All", to_text(resource.body)},
+    engine.api.send({.method = "POST",
+                     .path = resource.collection + "?dryRun=All",
+                     .body = to_text(resource.body),
+                     .secrets = record.plan->secrets},
                     [self = shared_from_this(), &resource, next](const Reply& reply) {
                       // A later attempt would first delete what the one before it left under its names.
                       const bool name_is_free = resource.may_exist || self->record.attempt > 1;

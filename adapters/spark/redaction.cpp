@@ -6,13 +6,14 @@
 #include "adapters/base/crypto.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/spark/java_text.hpp"
+#include "relight/error.hpp"
 
 namespace relight::spark {
 namespace {
 
 constexpr std::size_t max_pattern_bytes = 1024;
 constexpr std::size_t max_matched_bytes = 4096;  // anything longer is hidden unread
-constexpr std::size_t max_named_secrets = 256;  // every value is searched for each; with more, all is hidden
+constexpr std::size_t max_named_secrets = 256;   // every value is searched for each; with more, all is hidden
 constexpr std::size_t max_quoted_bytes = 64 << 10;
 
 // Nothing if POSIX would read the pattern otherwise than Java does, or could take very long over it.
@@ -158,7 +159,13 @@ Json Redactor::object(const Json& object) const {
   return shown;
 }
 
-std::string Redactor::message(std::string text) const { return without_secrets(std::move(text), named_secrets_); }
+void Redactor::hiding_in_refusal(const std::function<void()>& action) const {
+  try {
+    action();
+  } catch (const BadInput& refusal) {
+    throw BadInput(without_secrets(refusal.what(), named_secrets_));
+  }
+}
 
 std::vector<std::string> Redactor::secrets_of(const Plan& plan, const Json& arguments) const {
   std::set<std::string> secrets;

@@ -31,8 +31,8 @@ class Redactor {
   Properties properties(Properties properties) const;
   Json arguments(const Json& words) const;
   Json object(const Json& object) const;
-  // A message of Relight's own, less the values of settings with secret names.
-  std::string message(std::string text) const;
+  // Runs `action`. A BadInput from it is thrown again without the values of settings whose names are secret.
+  void hiding_in_refusal(const std::function<void()>& action) const;
   // What no message about a plan may quote.
   std::vector<std::string> secrets_of(const Plan& plan, const Json& arguments) const;
 

@@ -27,10 +27,12 @@ void list_submissions(const Options& options, store::Audit& audit, const History
   constexpr int page_size = 1000;
   const bool as_table = options.output == "text";
   RowPrinter printer(options.output,
-                     as_table ? Names{"ACCEPTED", "NAMESPACE", "ID", "ATTEMPT", "APPLICATION", "ACTOR", "STATE", "REASON"}
-                              : Names{"id", "attempt", "cluster", "namespace", "app_name", "app_id", "driver_pod",
-                                      "driver_pod_uid", "state", "reason", "exit_code", "origin", "actor", "proxy_user",
-                                      "accepted_at", "released_at", "started_at", "ended_at", "recovered", "labels"});
+                     as_table
+                         ? Names{"ACCEPTED", "NAMESPACE", "ID", "ATTEMPT", "APPLICATION", "ACTOR", "STATE", "REASON"}
+                         : Names{"id",          "attempt",    "cluster",        "namespace",  "app_name",
+                                 "app_id",      "driver_pod", "driver_pod_uid", "state",      "reason",
+                                 "exit_code",   "origin",     "actor",          "proxy_user", "accepted_at",
+                                 "released_at", "started_at", "ended_at",       "recovered",  "labels"});
   std::optional<std::int64_t> before_row;
   for (int left = options.limit.value_or(std::numeric_limits<int>::max()); left > 0; left -= page_size) {
     const std::vector<Submission> page = audit.page(filter, std::min(left, page_size), before_row);
@@ -64,8 +66,8 @@ Json table_cells(const std::string& group, const Tally& tally) {
     unfinished -= tally.count(state);
   }
   const auto rate = tally.failure_rate();
-  cells.insert(cells.end(), {unfinished, rate ? fmt::format("{:.1f}%", *rate * 100) : "-",
-                             times(tally.time_to_release), times(tally.time_to_start)});
+  cells.insert(cells.end(), {unfinished, rate ? fmt::format("{:.1f}%", *rate * 100) : "-", times(tally.time_to_release),
+                             times(tally.time_to_start)});
   return cells;
 }
 

@@ -49,7 +49,8 @@ void Retaining::step() {
     if (!has_more_.value_or(false)) return end_pass();
     // So it holds the journal for at most a quarter of the time, however slow the disk is.
     constexpr int rest_per_work = 3;
-    const Millis rest = std::clamp<Millis>(rest_per_work * (loop_.now().steady - began), Millis(5), std::chrono::seconds(5));
+    const Millis rest =
+        std::clamp<Millis>(rest_per_work * (loop_.now().steady - began), Millis(5), std::chrono::seconds(5));
     timer_ = loop_.after(rest, [this] { step(); });
   });
 }
