@@ -1,6 +1,9 @@
 #include "adapters/spark/host.hpp"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <system_error>
 
 #include "adapters/base/files.hpp"
@@ -25,13 +28,23 @@ bool exists_locally(const std::filesystem::path& path) {
   return std::filesystem::exists(path, error);
 }
 
-// Installed in a Spark's bin folder, Relight finds that Spark as the script that it replaces did.
+// The path that was run, which may be a link, and the file itself. Under the tarball's launcher only argv[0] tells.
+std::vector<std::filesystem::path> own_paths() {
+  std::error_code unmounted;
+  return {program_invocation_name,
+          reinterpret_cast<const char*>(getauxval(AT_EXECFN)),  // NOLINT(performance-no-int-to-ptr)
+          std::filesystem::read_symlink("/proc/self/exe", unmounted)};
+}
+
+// Installed or linked in a Spark's bin folder, Relight finds that Spark as the script that it replaces did.
 Environment with_own_spark_home(Environment environment) {
-  if (environment.get("SPARK_HOME")) return environment;
-  std::error_code error;
-  const std::filesystem::path home = std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  if (!error && exists_locally(home / "bin/spark-class") && exists_locally(home / "jars"))
-    environment.variables["SPARK_HOME"] = home;
+  for (const std::filesystem::path& path : own_paths()) {
+    if (environment.get("SPARK_HOME") || !path.has_parent_path()) continue;
+    std::error_code error;
+    const std::filesystem::path home = std::filesystem::canonical(path.parent_path(), error).parent_path();
+    if (!error && exists_locally(home / "bin/spark-class") && exists_locally(home / "jars"))
+      environment.variables["SPARK_HOME"] = home;
+  }
   return environment;
 }
 
