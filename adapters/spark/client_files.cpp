@@ -16,9 +16,21 @@
 namespace relight::spark {
 namespace {
 
+void check_shipped_size(std::size_t bytes, std::string_view what, const std::filesystem::path& path) {
+  if (bytes <= max_object_bytes) return;
+  throw BadInput(
+      fmt::format("{} {} is over Kubernetes' limit of 1 MiB for a ConfigMap or Secret", what, path.string()));
+}
+
+std::string read_shipped(const Host& host, const std::filesystem::path& path, std::string_view what) {
+  std::string bytes = host.read(path, what);
+  check_shipped_size(bytes.size(), what, path);
+  return bytes;
+}
+
 std::string read_shipped_text(const Inputs& inputs, const Host& host, const std::filesystem::path& path,
                               std::string_view what) {
-  std::string bytes = host.read(path, what);
+  std::string bytes = read_shipped(host, path, what);
   if (is_utf8(bytes)) return bytes;
   if (inputs.version.has(Since::shipped_files_are_utf8)) {
     throw BadInput(fmt::format("{} {} is not UTF-8 text, so a ConfigMap cannot hold it", what, path.string()));
@@ -76,7 +88,9 @@ std::optional<Properties> read_hadoop_conf_dir(const Inputs& inputs, const Host&
   if (!name) return std::nullopt;
   const std::filesystem::path folder = host.working_directory / *name;
   Properties files;
+  std::size_t bytes = 0;
   for (const Host::File& file : host.list(folder)) {
+    check_shipped_size(bytes += file.size, "HADOOP_CONF_DIR", folder);
     files[file.name] = read_shipped_text(inputs, host, folder / file.name, "the Hadoop configuration file");
   }
   return files;
@@ -102,7 +116,7 @@ ClientFiles read_client_files(const Inputs& inputs, const Host& host, std::vecto
   for (const std::string suffix : {"caCertFile", "clientKeyFile", "clientCertFile"}) {
     const std::string key = "spark.kubernetes.authenticate.driver." + suffix;
     if (const auto name = inputs.settings.raw(key)) {
-      files.credentials[suffix] = base64_encode(host.read(host.working_directory / *name, key));
+      files.credentials[suffix] = base64_encode(read_shipped(host, host.working_directory / *name, key));
     }
   }
   return files;

@@ -15,9 +15,9 @@ namespace relight::spark {
 
 std::vector<std::string> split(std::string_view text, char separator) {
   constexpr int max_list_entries = 10'000;
-  if (separator == ',' && std::count(text.begin(), text.end(), ',') >= max_list_entries) {
+  if (separator != '\n' && std::count(text.begin(), text.end(), separator) >= max_list_entries) {
     throw BadInput(fmt::format("the list that starts with \"{}\" is over the limit of {} entries",
-                               text.substr(0, text.find(',')), max_list_entries));
+                               abridged(text.substr(0, text.find(separator))), max_list_entries));
   }
   if (text.empty()) return {""};
   std::vector<std::string> pieces;
@@ -71,7 +71,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
 }
 
 std::optional<double> parse_double(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
   const auto parsed = std::from_chars(text.begin(), text.end(), value);
   if (parsed.ec != std::errc() || parsed.ptr != text.end() || !std::isfinite(value)) return std::nullopt;

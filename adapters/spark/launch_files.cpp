@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cctype>
+#include <sstream>
 
 #include "adapters/base/text.hpp"
 #include "adapters/spark/java_text.hpp"
@@ -16,7 +17,8 @@ LaunchText conf_file_without_comments(const Host& host, const char* name) {
   const auto folder = conf_dir(host);
   if (!folder || !host.exists(*folder / name)) return {};
   LaunchText file{(*folder / name).string()};
-  for (const std::string& line : split(without_byte_order_mark(host.read(*folder / name, "the file")), '\n')) {
+  std::istringstream lines(without_byte_order_mark(host.read(*folder / name, "the file")));
+  for (std::string line; std::getline(lines, line);) {
     if (!trim(line).empty() && !trim(line).starts_with('#')) file.text += line + "\n";
   }
   return file;

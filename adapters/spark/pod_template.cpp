@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <sstream>
 
+#include "adapters/base/json_size.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/base/yaml.hpp"
 #include "adapters/spark/java_text.hpp"
@@ -68,7 +70,8 @@ Json typed_scalar(const std::string& text) {
 bool has_second_document(const std::string& yaml) {
   bool in_first = false;
   bool after_first = false;
-  for (const std::string& line : split(yaml, '\n')) {
+  std::istringstream lines(yaml);
+  for (std::string line; std::getline(lines, line);) {
     const std::string_view content = trim(line);
     if (line.starts_with("---")) {
       after_first = in_first;
@@ -104,13 +107,11 @@ class TemplateReader {
   }
 
   Json read_json(const std::string& text) const {
-    int values = 0;
+    const JsonSize size = measure_json(text);
+    if (size.depth > max_yaml_depth) refuse(fmt::format("nesting is over the limit of {} levels", max_yaml_depth));
+    if (size.values > max_yaml_values) refuse(fmt::format("it is over the limit of {} values", max_yaml_values));
     try {
-      return Json::parse(text, [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-        if (depth > max_yaml_depth) refuse(fmt::format("nesting is over the limit of {} levels", max_yaml_depth));
-        if (++values > max_yaml_values) refuse(fmt::format("it is over the limit of {} values", max_yaml_values));
-        return true;
-      });
+      return Json::parse(text);
     } catch (const Json::exception& error) {
       const std::string_view cause = error.what();
       refuse(cause.substr(0, cause.find("; last read")).substr(cause.find("] ") + 2));

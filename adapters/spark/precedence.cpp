@@ -68,6 +68,15 @@ void drop_foreign_keys(Properties& values, std::vector<std::string>& warnings) {
   });
 }
 
+// Later steps copy them many times before they find that no ConfigMap could hold them.
+void check_settings_size(const Properties& values) {
+  constexpr std::size_t max_settings_bytes = std::size_t{2} << 20;
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : values) bytes += key.size() + value.size();
+  if (bytes > max_settings_bytes)
+    throw BadInput(fmt::format("the settings are over the limit of {} MiB in all", max_settings_bytes >> 20));
+}
+
 void apply_source(Settings& settings, const Source& source, const Arguments& arguments) {
   const std::string key(source.key);
   const auto option = arguments.options.find(std::string(source.option));
@@ -103,6 +112,7 @@ Gathered gather_settings(const Arguments& arguments, const Host& host, std::vect
   if (wants_defaults && folder && host.exists(*folder / "spark-defaults.conf")) {
     add_properties_file(gathered, *folder / "spark-defaults.conf", host);
   }
+  check_settings_size(values);
   drop_foreign_keys(values, warnings);
 
   for (const Source& source : setting_sources) apply_source(gathered.settings, source, arguments);

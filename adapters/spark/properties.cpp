@@ -11,6 +11,7 @@
 namespace relight::spark {
 namespace {
 
+constexpr int max_properties = 20'000;
 constexpr std::string_view escape_letters = "tnrf";
 constexpr std::string_view escaped_controls = "\t\n\r\f";
 
@@ -22,9 +23,10 @@ class PropertiesReader {
 
   Properties read() {
     Properties properties;
-    while (!rest_.empty()) {
+    for (int entries = 0; !rest_.empty();) {
       const std::string_view first = next_line();
       if (first.empty() || first[0] == '#' || first[0] == '!') continue;
+      if (++entries > max_properties) refuse(fmt::format("it is over the limit of {} settings", max_properties));
       const std::string line = with_continuations(first);
       if (!is_utf8(line) || line.find('\0') != line.npos) refuse("it is not UTF-8 text; save the file as UTF-8");
       std::string_view text = line;
@@ -94,6 +96,10 @@ class PropertiesReader {
 
 void append_escaped(std::string& out, std::string_view text, bool is_key) {
   for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\0') {
+      out += "\\u0000";
+      continue;
+    }
     const std::size_t control = escaped_controls.find(text[at]);
     const bool special = std::string_view("\\=:#!").find(text[at]) != text.npos;
     if (control != text.npos || special || (text[at] == ' ' && (is_key || at == 0))) out += '\\';

@@ -27,9 +27,11 @@ class Expansion {
       if (close == text.npos) break;
       if (++references_ > max_references) refuse(fmt::format("are circular, or more than {}", max_references));
       const auto value = look_up(text.substr(open + 2, close - open - 2));
+      // Counted on the way down, since a circle holds a copy of the value at every level.
+      bytes_ += value ? value->size() : 0;
+      if (bytes_ > max_expanded_bytes) refuse("expand past the limit of 1 MiB");
       result.append(text.substr(0, value ? open : close + 1));
       if (value) result += expand(*value);
-      if (result.size() > max_expanded_bytes) refuse("expand past the limit of 1 MiB");
       text.remove_prefix(close + 1);
     }
     return result.append(text);
@@ -52,6 +54,7 @@ class Expansion {
   const Settings& settings_;
   std::string_view key_;
   int references_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 template <class Parse>
@@ -65,7 +68,7 @@ auto typed_setting(const Settings& settings, std::string_view key, std::string_v
 }  // namespace
 
 void refuse_value(std::string_view key, std::string_view value, std::string_view expected) {
-  throw BadInput(fmt::format("{} is \"{}\", but must be {}", key, value, expected));
+  throw BadInput(fmt::format("{} is \"{}\", but must be {}", abridged(key), abridged(value), expected));
 }
 
 std::optional<std::string> Settings::raw(std::string_view key) const {

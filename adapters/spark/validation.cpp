@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
+#include "adapters/base/quantity.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/spark/java_text.hpp"
 #include "adapters/spark/settings.hpp"
@@ -27,9 +27,9 @@ bool is_word(std::string_view text, std::string_view inner, bool any_case) {
 }
 
 bool is_subdomain(std::string_view name) {
+  if (name.size() > max_name_length || name.ends_with('.')) return false;
   const std::vector<std::string> parts = split(name, '.');
-  return name.size() <= max_name_length && !name.ends_with('.') &&
-         std::all_of(parts.begin(), parts.end(), [](const std::string& part) { return is_word(part, "-", false); });
+  return std::all_of(parts.begin(), parts.end(), [](const std::string& part) { return is_word(part, "-", false); });
 }
 
 bool is_label_text(std::string_view text) { return text.size() <= max_label_length && is_word(text, "-_.", true); }
@@ -84,16 +84,9 @@ void check_data(const Resource& resource, const std::string& kind) {
 std::optional<double> checked_quantity(const Json& quantity, const std::string& what) {
   if (!quantity.is_string()) return std::nullopt;
   const std::string_view text = trim(quantity.get_ref<const std::string&>());
-  const std::size_t suffix_at = text.find_last_of("0123456789.") + 1;
-  const std::string_view suffix = text.substr(suffix_at);
-  const auto number = parse_double(text.substr(0, suffix_at));
-  if (number >= 0) {
-    const std::size_t power = suffix.empty() ? 3 : std::string_view("num kMGTPE").find(suffix[0]);
-    if (suffix.size() <= 1 && power != text.npos) return *number * std::pow(1000, static_cast<int>(power) - 3);
-    const std::size_t binary_power = std::string_view("KMGTPE").find(suffix[0]);
-    if (suffix.substr(1) == "i" && binary_power != text.npos) return *number * std::pow(1024, binary_power + 1);
-  }
-  refuse_value(what, text, "a Kubernetes quantity such as 2, 500m or 10Gi");
+  const auto amount = parse_quantity(text);
+  if (!amount || *amount < 0) refuse_value(what, text, "a Kubernetes quantity such as 2, 500m or 10Gi");
+  return amount;
 }
 
 void check_resources(const Json& resources, const std::string& owner) {
