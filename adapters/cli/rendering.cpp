@@ -6,12 +6,16 @@
 #include "adapters/base/log.hpp"
 #include "adapters/cli/output.hpp"
 #include "adapters/handoff/pass_through.hpp"
+#include "engine/objects.hpp"
 #include "engine/retry.hpp"
 
 namespace relight::cli {
 
-Rendering::Rendering(Session& session, const spark::Application& application)
-    : session_(session), application_(application), real_spark_(session.loop, session.client) {}
+Rendering::Rendering(Session& session, const spark::Application& application, spark::ConfMapKeys coming)
+    : session_(session),
+      application_(application),
+      coming_(std::move(coming)),
+      real_spark_(session.loop, session.client) {}
 
 Renderer Rendering::renderer_for(const Identity& identity) {
   return [this, identity](int attempt, const std::optional<std::string>& app_id, const Callback<Plan>& done) {
@@ -23,6 +27,10 @@ void Rendering::read_conf_maps(std::size_t next, const StartNames& names, const 
   if (next == application_.conf_config_maps.size()) return build_plan(names, done);
   const std::string& ns = application_.job.ns;
   const std::string& name = application_.conf_config_maps[next];
+  if (coming_.contains(name)) {
+    conf_map_keys_[name] = coming_.at(name);
+    return read_conf_maps(next + 1, names, done);
+  }
   session_.reader.get(core_collection(ns, "configmaps") + "/" + name, [=, this](const Reply& reply) {
     const std::string title = fmt::format("the ConfigMap {}/{} of spark.relight.confConfigMap", ns, name);
     if (reply.ok()) {
@@ -58,6 +66,15 @@ void Rendering::build_plan(const StartNames& names, const Callback<Plan>& done) 
     plan = fail(Error::Kind::bad_input, error.what());
   }
   done(std::move(plan));
+}
+
+Plan first_plan(Session& session, const SubmitRequest& request) {
+  Plan rendered = session.await<Plan>([&](const Callback<Plan>& done) { request.render(1, std::nullopt, done); });
+  const Submission record =
+      accept({request.job, request.identity, request.caller, 1, session.loop.now().wall}, std::move(rendered));
+  Plan plan = *record.plan;
+  plan.pod.body = with_our_gate(plan.pod.body, record.may_gate);
+  return plan;
 }
 
 void pass_to_spark(const spark::Arguments& arguments, const spark::Application& application) {

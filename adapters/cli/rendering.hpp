@@ -12,7 +12,8 @@ namespace relight::cli {
 // Builds an application's plans, with whichever renderer it needs.
 class Rendering {
  public:
-  Rendering(Session& session, const spark::Application& application);
+  // `coming` has the files of ConfigMaps that this command applies, which are therefore not read.
+  Rendering(Session& session, const spark::Application& application, spark::ConfMapKeys coming = {});
 
   // Refers to this object.
   Renderer renderer_for(const Identity& identity);
@@ -23,9 +24,13 @@ class Rendering {
 
   Session& session_;
   const spark::Application& application_;
+  const spark::ConfMapKeys coming_;
   spark::ConfMapKeys conf_map_keys_;
   handoff::SparkRenderer real_spark_;
 };
+
+// The first attempt's objects, on the route that they would take with every permission. Throws Failure.
+Plan first_plan(Session& session, const SubmitRequest& request);
 
 // For anything but Kubernetes cluster mode.
 [[noreturn]] void pass_to_spark(const spark::Arguments& arguments, const spark::Application& application);

@@ -7,7 +7,6 @@
 #include "adapters/cli/driver_requests.hpp"
 #include "adapters/cli/narrator.hpp"
 #include "adapters/cli/rendering.hpp"
-#include "engine/objects.hpp"
 #include "engine/run/submitter.hpp"
 
 namespace relight::cli {
@@ -39,16 +38,6 @@ kube::Connection connect_as_asked(const spark::Arguments& arguments, const spark
                                   environment);
 }
 
-// The first attempt's objects, on the route that they would take with every permission.
-void print_plan(Session& session, const SubmitRequest& request, const spark::Application& application) {
-  Plan rendered = session.await<Plan>([&](const Callback<Plan>& done) { request.render(1, std::nullopt, done); });
-  const Submission record =
-      accept({request.job, request.identity, request.caller, 1, session.loop.now().wall}, std::move(rendered));
-  Plan plan = *record.plan;
-  plan.pod.body = with_our_gate(plan.pod.body, record.may_gate);
-  fmt::print("{}\n", to_text(spark::redacted(plan, application), 2));
-}
-
 void run_submission(Session& session, const std::filesystem::path& journal, SubmitRequest request) {
   Narrator narrator(request.wait);
   request.progress = narrator.progress();
@@ -71,7 +60,8 @@ void submit_application(Session& session, const spark::Arguments& arguments, con
 
   SubmitRequest request{job, identity, {session.cluster, actor_name(), "cli", default_resume_window}, application.wait};
   request.render = rendering.renderer_for(identity);
-  if (arguments.dry_run) return print_plan(session, request, application);
+  if (arguments.dry_run)
+    return fmt::print("{}\n", to_text(spark::redacted(first_plan(session, request), application), 2));
   run_submission(session, journal_path(arguments.journal), std::move(request));
 }
 

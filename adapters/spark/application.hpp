@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "adapters/spark/arguments.hpp"
 #include "adapters/spark/host.hpp"
 #include "relight/job.hpp"
+#include "relight/plan.hpp"
 
 namespace relight::spark {
 
@@ -36,6 +38,7 @@ struct Application {
   std::vector<std::string> warnings;
   std::optional<std::string> needs_spark;  // why the `spark` renderer has to build the plan
   std::vector<std::string> conf_config_maps;
+  std::function<void(Plan&)> amend;  // if set, changes each plan as an operator would after Spark has built it
 
   std::shared_ptr<const Inputs> inputs;  // what the renderers work from
 };

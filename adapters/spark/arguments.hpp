@@ -28,6 +28,10 @@ struct Arguments {
   std::vector<std::pair<std::string, std::string>> confs;  // --conf and the options that equal one, in order
   std::optional<std::string> main_resource;
   std::vector<std::string> application_arguments;
+
+  // What a manifest can ask for, and a command line cannot.
+  bool driver_finds_dependencies = false;  // packages and remote files are not looked up here
+  bool allows_servers = false;             // Spark Connect's and Thrift's, which spark-submit refuses in cluster mode
 };
 
 // Throws BadInput.

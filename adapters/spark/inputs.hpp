@@ -33,6 +33,7 @@ struct Inputs {
   std::optional<std::string> proxy_user;
   std::string user;
   ClientFiles files;
+  bool driver_finds_dependencies = false;
 
   // The same submission for the real spark-submit, cut where more options may be added.
   std::vector<std::string> spark_options, spark_operands;

@@ -31,7 +31,7 @@ Reason launch_environment(const Inputs& /*inputs*/, const Host& host) {
 }
 
 Reason loaded_code(const Inputs& inputs, const Host& /*host*/) {
-  if (!trim(inputs.settings.raw("spark.jars.packages").value_or("")).empty()) {
+  if (!inputs.driver_finds_dependencies && !trim(inputs.settings.raw("spark.jars.packages").value_or("")).empty()) {
     return "--packages (spark.jars.packages) is resolved by Ivy";
   }
   if (!split_list(inputs.settings.text("spark.kubernetes.driver.pod.featureSteps").value_or("")).empty()) {
@@ -72,6 +72,7 @@ Reason dependencies(const Inputs& inputs, const Host& host) {
     for (const std::string& uri : uris) {
       const std::string scheme = uri_scheme(uri);
       if (scheme == "file") return upload(inputs, fmt::format("the {} ({}) entry", option, key), uri);
+      if (inputs.driver_finds_dependencies) continue;
       // With no pattern to expand, the look-up only checks that the file exists, which the driver will do too.
       if (!host.may_run_spark && uri.find_first_of("*?[{") == std::string::npos) continue;
       if (scheme != "local" && scheme != "http" && scheme != "https" && scheme != "ftp") {

@@ -73,7 +73,7 @@ void check_combinations(const Inputs& inputs, const Arguments& arguments) {
   }
 }
 
-void refuse_interactive(const Inputs& inputs) {
+void refuse_interactive(const Inputs& inputs, const Arguments& arguments) {
   constexpr std::array<std::string_view, 7> interactive{"spark-shell",
                                                         "pyspark-shell",
                                                         "sparkr-shell",
@@ -82,6 +82,7 @@ void refuse_interactive(const Inputs& inputs) {
                                                         "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2",
                                                         "org.apache.spark.sql.connect.service.SparkConnectServer"};
   for (const std::string_view name : interactive) {
+    if (arguments.allows_servers && name.find("Server") != name.npos) continue;
     if (name == inputs.main_class || name == inputs.main_resource) {
       throw BadInput(fmt::format("{} cannot run in cluster mode; use --deploy-mode client", name));
     }
@@ -91,7 +92,7 @@ void refuse_interactive(const Inputs& inputs) {
 void take_main_resource(Inputs& inputs, const Arguments& arguments, std::vector<std::string>& warnings) {
   inputs.main_class = option_value(arguments, "--class").value_or("");
   inputs.main_resource = arguments.main_resource.value_or("");
-  refuse_interactive(inputs);
+  refuse_interactive(inputs, arguments);
   const std::string& resource = inputs.main_resource;
   if (resource.empty())
     throw BadInput("no main resource was given: name a jar, a Python file or an R file after the options");
@@ -164,6 +165,7 @@ void warn_of_ignored(const Inputs& inputs, const Arguments& arguments, std::vect
 void prepare_submission(Inputs& inputs, const Arguments& arguments, const Host& host,
                         std::vector<std::string>& warnings) {
   inputs.proxy_user = option_value(arguments, "--proxy-user");
+  inputs.driver_finds_dependencies = arguments.driver_finds_dependencies;
   inputs.user = submitting_user(inputs, host);
   take_main_resource(inputs, arguments, warnings);
   check_combinations(inputs, arguments);

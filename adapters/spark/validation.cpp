@@ -192,6 +192,8 @@ void check_dns_subdomain(std::string_view name, std::string_view what) {
   }
 }
 
+void validate(const Resource& resource) { check_object(resource); }
+
 void validate(const Plan& plan) {
   for (const Resource& resource : plan.pre_resources) check_object(resource);
   check_object(plan.pod);

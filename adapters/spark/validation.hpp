@@ -15,6 +15,7 @@ inline constexpr std::int32_t max_object_bytes = 1 << 20;
 
 void check_dns_label(std::string_view name, std::string_view what);
 void check_dns_subdomain(std::string_view name, std::string_view what);
+void validate(const Resource& resource);
 void validate(const Plan& plan);
 
 }  // namespace relight::spark

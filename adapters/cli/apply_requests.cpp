@@ -1,0 +1,121 @@
+#include "adapters/cli/apply_requests.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/base/log.hpp"
+#include "adapters/manifest/data_objects.hpp"
+#include "engine/objects.hpp"
+#include "engine/retry.hpp"
+
+namespace relight::cli {
+namespace {
+
+Reply send_once(Session& session, const Request& request) {
+  return session.await<Reply>([&](const Callback<Reply>& done) { session.client.send(request, done); });
+}
+
+// For requests that do no harm if they land twice.
+Reply send_until_answered(Session& session, const Request& request) {
+  const Millis began = session.loop.now().steady;
+  for (int failures = 1;; ++failures) {
+    Reply reply = send_once(session, request);
+    const Now now = session.loop.now();
+    const auto entropy = static_cast<std::uint64_t>(now.wall.time_since_epoch().count());
+    const auto pause = retry_pause(request.method, reply, {failures, now.steady - began, entropy});
+    if (!pause) return reply;
+    const Subscription timer = session.loop.after(*pause, [&] { session.loop.stop(); });
+    session.loop.run();
+  }
+}
+
+// Server-side apply removes what an earlier apply wrote and this one leaves out, and keeps what others wrote.
+Request server_side_apply(const Resource& object, std::string_view more_query = "") {
+  return {"PATCH", fmt::format("{}?fieldManager=relight&force=true{}", object.path(), more_query), to_text(object.body),
+          "application/apply-patch+yaml"};
+}
+
+Failure apply_failure(Error::Kind kind, const Resource& object, Reply reply) {
+  reply.message = manifest::without_secret_values(reply.message, object);
+  return Failure({kind, describe_failure("apply " + title_of(object), reply)});
+}
+
+// A 400 may also come from a webhook that takes no dry runs.
+bool is_undecodable(const Reply& reply) {
+  return reply.is(400) && reply.message.find("cannot be handled as a Pod") != std::string::npos;
+}
+
+// Spark fills in the rest.
+Json executor_like(Json pod, const std::string& ns) {
+  pod["metadata"].erase("name");
+  pod["metadata"].update({{"generateName", "executor-"}, {"namespace", ns}});
+  Json& containers = pod["spec"]["containers"];
+  if (containers.empty()) containers.push_back(Json::object());
+  for (Json& container : containers) {
+    container.emplace("name", "spark-kubernetes-executor");
+    container.emplace("image", "spark");
+  }
+  return pod;
+}
+
+}  // namespace
+
+Reply ApplyChecks::ask(const Request& request) {
+  if (server_ == Server::required) return send_until_answered(session_, request);
+  if (gave_up_) return {};
+  Reply reply = send_once(session_, request);
+  gave_up_ = !reply.ok() && !is_refusal(reply);
+  if (gave_up_) log::warning(harmless(describe_failure("have the API server check the manifest", reply)));
+  return reply;
+}
+
+Reply ApplyChecks::try_pod(const std::string& collection, const Json& pod) {
+  return ask({"POST", collection + "?dryRun=All", to_text(pod)});
+}
+
+void ApplyChecks::check_data_object(const Resource& object) {
+  const Reply reply = ask(server_side_apply(object, "&dryRun=All"));
+  if (reply.is(422)) throw apply_failure(Error::Kind::bad_input, object, reply);
+  if (reply.ok() || reply.is(400) || gave_up_) return;
+  if (server_ == Server::required) throw apply_failure(Error::Kind::failed, object, reply);
+  log::warning(harmless(apply_failure(Error::Kind::failed, object, reply).what()));
+}
+
+// Any other refusal, such as a quota's, depends on the moment and is left to the real create.
+void ApplyChecks::check_driver(const Resource& pod) {
+  const Reply reply = try_pod(pod.collection, with_our_gate(pod.body, false));
+  const std::string failure = describe_failure("create " + title_of(pod), reply);
+  if (reply.is(422) || is_undecodable(reply)) throw Failure({Error::Kind::bad_input, failure});
+  if (server_ == Server::required && !reply.ok() && !is_refusal(reply)) throw Failure({Error::Kind::failed, failure});
+  if (server_ == Server::optional && is_refusal(reply) && !reply.is(409)) log::warning(harmless(failure));
+}
+
+// Only the driver creates executors, so without this nobody would hear what the server says of their template.
+void ApplyChecks::check_executors(const manifest::Entry& entry) {
+  if (entry.executor_template.is_null()) return;
+  const std::string& ns = entry.application.job.ns;
+  const Reply reply = try_pod(core_collection(ns, "pods"), executor_like(entry.executor_template, ns));
+  if (is_undecodable(reply)) throw Failure({Error::Kind::bad_input, describe_failure("create executors", reply)});
+  if (!reply.is(422)) return;
+  log::warning(harmless(fmt::format("{}: the executors' template is invalid, unless Spark adds what it lacks: {}",
+                                    entry.title, reply.message)));
+}
+
+void ApplyChecks::check_name_is_free(const manifest::Entry& entry) {
+  const Job& job = entry.application.job;
+  if (job.id || !entry.pod_name || server_ == Server::optional) return;
+  const Reply reply = session_.get(core_collection(job.ns, "pods") + "/" + name_for_url(*entry.pod_name));
+  if (!reply.ok() || is_terminating(reply.body)) return;
+  const std::string id = annotation_of(reply.body, annotation::id);
+  throw Failure({Error::Kind::bad_input, fmt::format("{} already exists{}", title_of("Pod", reply.body),
+                                                     id.empty() ? "" : ", as the driver of the submission " + id)},
+                has_our_gate(reply.body) ? "It is not released; if its submitter died, `relight recover` takes it back."
+                                         : "Delete the pod to run it again, or give each run an --id.");
+}
+
+void apply_data_object(Session& session, const Resource& object) {
+  const Reply reply = send_until_answered(session, server_side_apply(object));
+  if (!reply.ok()) throw apply_failure(Error::Kind::failed, object, reply);
+  log::info(fmt::format("{} {}", reply.is(201) ? "Created" : "Applied", title_of(object)));
+}
+
+}  // namespace relight::cli

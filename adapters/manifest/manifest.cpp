@@ -1,0 +1,124 @@
+#include "adapters/manifest/manifest.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "adapters/manifest/data_objects.hpp"
+#include "adapters/manifest/resolution.hpp"
+#include "adapters/spark/validation.hpp"
+#include "relight/error.hpp"
+
+namespace relight::manifest {
+namespace {
+
+constexpr std::string_view kubeflow_version = "sparkoperator.k8s.io/v1beta2";
+constexpr std::string_view apache_version = "spark.apache.org/v1";
+
+bool is_application(const Document& document) { return text_field(document.body, {"kind"}) == "SparkApplication"; }
+
+[[noreturn]] void refuse_kind(const std::string& version, const std::string& kind) {
+  if (kind.empty() || version.empty()) throw BadInput(kind.empty() ? "kind is missing" : "apiVersion is missing");
+  if (kind == "SparkApplication")
+    throw BadInput(fmt::format("apiVersion is {}, but must be {} or {}", version, kubeflow_version, apache_version));
+  std::string_view advice = "kubectl applies any other";
+  if (kind == "ScheduledSparkApplication") advice = "run `relight apply` from a CronJob or a scheduler instead";
+  if (kind == "SparkCluster") advice = "create it with kubectl, and `relight serve --spark-clusters` will run it";
+  throw BadInput(fmt::format("{} of {} is refused: Relight applies only SparkApplication, ConfigMap and Secret; {}",
+                             kind, version, advice));
+}
+
+std::string namespace_for(const Json& body, const Surroundings& surroundings) {
+  const Json& given = field(body, {"metadata", "namespace"});
+  std::string ns = given.is_number() ? given.dump() : text_field(given, {});
+  const std::optional<std::string>& asked = surroundings.asked_namespace;
+  if (ns.empty()) ns = asked.value_or(surroundings.default_namespace);
+  spark::check_dns_label(ns, "metadata.namespace");
+  if (asked.value_or(ns) != ns)
+    throw BadInput(fmt::format("metadata.namespace is {}, but --namespace is {}; remove one", ns, *asked));
+  return ns;
+}
+
+class ManifestReader {
+ public:
+  ManifestReader(const Surroundings& surroundings, bool has_several_applications)
+      : surroundings_(surroundings), has_several_applications_(has_several_applications) {}
+
+  void read(Document document, const std::string& title) {
+    const std::string version = text_field(document.body, {"apiVersion"});
+    const std::string kind = text_field(document.body, {"kind"});
+    const bool is_data = version == "v1" && (kind == "ConfigMap" || kind == "Secret");
+    if (!is_data && !(is_application(document) && (version == kubeflow_version || version == apache_version)))
+      refuse_kind(version, kind);
+    const std::string ns = namespace_for(document.body, surroundings_);
+    std::vector<std::string> warnings;
+    if (is_data) {
+      Resource object = read_data_object(std::move(document.body), ns, warnings);
+      claim(fmt::format("the {} {}/{}", kind, ns, object.name()), document.place);
+      manifest.data_objects.push_back(std::move(object));
+    } else {
+      Translation translation{.document = std::move(document.body), .ns = ns};
+      (version == kubeflow_version ? translate_kubeflow : translate_apache)(translation);
+      add_application(translation, document.place, title);
+      warnings = std::move(translation.warnings);
+    }
+    for (const std::string& warning : warnings) manifest.warnings.push_back(fmt::format("{}: {}", title, warning));
+  }
+
+  Manifest manifest;
+
+ private:
+  void add_application(Translation& translation, const std::string& place, const std::string& title) {
+    const std::string& ns = translation.ns;
+    if (const auto& id = surroundings_.id)
+      translation.set("spark.relight.id", has_several_applications_ ? *id + "-" + translation.name : *id, "--id");
+    Entry entry = resolve_translation(translation, surroundings_);
+    entry.title = title;
+    if (const auto& id = entry.application.job.id) claim(fmt::format("the id {} in namespace {}", *id, ns), place);
+    if (entry.pod_name) claim(fmt::format("the Pod {}/{}", ns, *entry.pod_name), place);
+    for (const Json& map : translation.amendments.config_maps)
+      claim(fmt::format("the ConfigMap {}/{}", ns, text_field(map, {"name"})), place);
+    manifest.entries.push_back(std::move(entry));
+  }
+
+  void claim(const std::string& what, const std::string& place) {
+    const auto [first, added] = claims_.emplace(what, place);
+    if (!added) throw BadInput(fmt::format("{} is also that of {}", what, first->second));
+  }
+
+  const Surroundings& surroundings_;
+  bool has_several_applications_;
+  std::map<std::string, std::string> claims_;
+};
+
+std::string title_of_document(const Document& document) {
+  const std::string kind = text_field(document.body, {"kind"});
+  const std::string name = text_field(document.body, {"metadata", "name"});
+  return kind.empty() || name.empty() ? document.place : fmt::format("{}, {} {}", document.place, kind, name);
+}
+
+}  // namespace
+
+Manifest read_manifest(std::vector<Document> documents, const Surroundings& surroundings) {
+  constexpr std::size_t most_errors = 20;
+  if (documents.empty()) throw BadInput("the manifest has no documents");
+  if (surroundings.id == "") throw BadInput("--id is empty");
+  ManifestReader reader(surroundings, std::count_if(documents.begin(), documents.end(), is_application) > 1);
+  std::vector<std::string> errors;
+  for (Document& document : documents) {
+    const std::string title = title_of_document(document);
+    try {
+      reader.read(std::move(document), title);
+    } catch (const BadInput& error) {
+      errors.push_back(fmt::format("{}: {}", title, error.what()));
+    }
+    if (errors.size() == most_errors) break;
+  }
+  if (!errors.empty()) throw BadInput(fmt::to_string(fmt::join(errors, "\n")));
+  if (reader.manifest.entries.empty() && (surroundings.id || surroundings.wait))
+    throw BadInput("--id and --wait need a SparkApplication, and the manifest has none");
+  return std::move(reader.manifest);
+}
+
+}  // namespace relight::manifest

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "adapters/manifest/documents.hpp"
+#include "adapters/spark/application.hpp"
+#include "relight/plan.hpp"
+
+// The operators' manifests, read into what the renderer and the engine take.
+namespace relight::manifest {
+
+// What the command line and the kubeconfig add to the files.
+struct Surroundings {
+  std::string server;
+  std::string default_namespace;
+  std::optional<std::string> asked_namespace;
+  std::optional<std::string> id;
+  bool wait = false;
+  spark::Host host;
+};
+
+struct Entry {
+  std::string title;  // "jobs.yaml, line 12, SparkApplication pi"
+  spark::Application application;
+  std::optional<std::string> pod_name;    // unless each run makes up its own
+  Json executor_template;                 // null if there is none
+  std::shared_ptr<void> files_for_spark;  // on disk for as long as this lives, if real Spark builds the plan
+};
+
+struct Manifest {
+  std::vector<Resource>
+      data_objects;  // ConfigMaps and Secrets, with the values of both only in `data` and `binaryData`
+  std::vector<Entry> entries;
+  std::vector<std::string> warnings;
+};
+
+// Checks every document. Throws BadInput with a line for each one that is wrong.
+Manifest read_manifest(std::vector<Document> documents, const Surroundings& surroundings);
+
+}  // namespace relight::manifest

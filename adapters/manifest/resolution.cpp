@@ -1,0 +1,141 @@
+#include "adapters/manifest/resolution.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/base/crypto.hpp"
+#include "adapters/manifest/inline_files.hpp"
+#include "adapters/spark/inputs.hpp"
+#include "adapters/spark/redaction.hpp"
+#include "relight/error.hpp"
+
+namespace relight::manifest {
+namespace {
+
+// The operator's name can be had once in a namespace, which is what stops a second driver. An id stops that by itself,
+// so its runs can have names of their own and stand side by side, unless they would share ConfigMaps.
+void choose_pod_name(Translation& translation) {
+  const bool is_one_of_many = translation.setting("spark.relight.id") || translation.at("metadata.name").is_null();
+  if (!is_one_of_many || !translation.amendments.config_maps.empty())
+    translation.settings.emplace(driver_name_key, translation.operators_pod_name);
+}
+
+void take_surroundings(Translation& translation, const Surroundings& surroundings) {
+  translation.set("spark.master", "k8s://" + surroundings.server, "the kubeconfig's server");
+  translation.set("spark.submit.deployMode", "cluster", "cluster mode");
+  translation.set("spark.kubernetes.namespace", translation.ns, "the application's namespace");
+  translation.set("spark.kubernetes.submission.waitAppCompletion", surroundings.wait ? "true" : "false",
+                  surroundings.wait ? "--wait" : "the lack of --wait");
+  for (const auto& [role, pod] : translation.templates)
+    translation.set(template_key(role), template_path(role), "the manifest's own template");
+  if (!translation.setting("spark.kubernetes.container.image") &&
+      !translation.setting("spark.kubernetes.driver.container.image")) {
+    throw BadInput(translation.allows_servers ? "spec.sparkConf[spark.kubernetes.container.image] is missing"
+                                              : "spec.image is missing");
+  }
+}
+
+spark::Arguments as_arguments(const Translation& translation) {
+  if (translation.main_resource.starts_with('-')) throw BadInput("the main file's name may not begin with a dash");
+  spark::Arguments arguments{.main_resource = translation.main_resource,
+                             .application_arguments = translation.arguments,
+                             .driver_finds_dependencies = true,
+                             .allows_servers = translation.allows_servers};
+  std::vector<std::string>& words = arguments.for_spark;
+  for (const auto& [option, path] :
+       {std::pair("--class", "spec.mainClass"), std::pair("--proxy-user", "spec.proxyUser")}) {
+    const std::string value = translation.text_at(path);
+    if (value.empty() ||
+        (value == "org.apache.spark.deploy.PythonRunner" && translation.main_resource.ends_with(".py")))
+      continue;
+    arguments.options[option] = value;
+    words.insert(words.end(), {option, value});
+  }
+  for (const auto& [key, value] : translation.settings) {
+    arguments.confs.emplace_back(key, value);
+    words.insert(words.end(), {"--conf", fmt::format("{}={}", key, value)});
+  }
+  arguments.options_end = words.size();
+  words.push_back(translation.main_resource);
+  words.insert(words.end(), translation.arguments.begin(), translation.arguments.end());
+  for (const std::string& word : words) {
+    if (word.find('\0') != std::string::npos) throw BadInput("a setting or an argument has a NUL character");
+  }
+  return arguments;
+}
+
+// Spark's rules speak of settings, and the user wrote fields.
+std::string with_origin(const std::string& message, const Translation& translation) {
+  std::string longest;
+  for (const auto& [key, origin] : translation.origins) {
+    if (key.size() > longest.size() && message.find(key) != std::string::npos) longest = key;
+  }
+  return longest.empty() ? message
+                         : fmt::format("{} ({} comes from {})", message, longest, translation.origins.at(longest));
+}
+
+void forbid_escalation(Json& spec) {
+  for (const char* list : {"initContainers", "containers"}) {
+    if (!spec.contains(list)) continue;
+    for (Json& container : spec[list]) {
+      // The API server refuses the two together.
+      if (field(container, {"securityContext", "privileged"}) == true) continue;
+      if (field(container, {"securityContext", "allowPrivilegeEscalation"}).is_null())
+        container["securityContext"]["allowPrivilegeEscalation"] = false;
+    }
+  }
+}
+
+void amend_plan(Plan& plan, const Amendments& amendments, const std::string& ns) {
+  Json& spec = plan.pod.body["spec"];
+  if (amendments.forbids_escalation) forbid_escalation(spec);
+  for (Json& container : spec["containers"]) {
+    if (!amendments.memory_limit.empty() && text_field(container, {"name"}) == plan.driver_container)
+      container["resources"]["limits"]["memory"] = amendments.memory_limit;
+  }
+  if (!amendments.master.empty()) {
+    Json& file = plan.latch.body["data"]["spark.properties"];
+    spark::Properties properties = spark::parse_properties(file.get<std::string>(), "spark.properties");
+    properties["spark.master"] = amendments.master;
+    file = spark::print_properties(properties);
+  }
+  for (Json metadata : amendments.config_maps) {
+    Json data = metadata.value("data", Json::object());
+    metadata.erase("data");
+    metadata["namespace"] = ns;
+    plan.owned.push_back({core_collection(ns, "configmaps"),
+                          {{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", metadata}, {"data", data}}});
+  }
+}
+
+void add_amendments(spark::Application& application, const Amendments& amendments) {
+  Job& job = application.job;
+  application.amend = [amendments, ns = job.ns](Plan& plan) { amend_plan(plan, amendments, ns); };
+  job.settings_digest = sha256_hex(to_text(Json::array({job.settings_digest, amendments.memory_limit, amendments.master,
+                                                        amendments.forbids_escalation, amendments.config_maps})));
+  if (!amendments.master.empty())
+    job.details["settings"]["spark.master"] = spark::without_url_passwords(amendments.master);
+}
+
+}  // namespace
+
+Entry resolve_translation(Translation& translation, const Surroundings& surroundings) {
+  take_surroundings(translation, surroundings);
+  choose_pod_name(translation);
+  const InlineFiles files(translation);
+  Entry entry;
+  spark::Application& application = entry.application;
+  try {
+    application = spark::resolve(as_arguments(translation), files.seen_from(surroundings.host));
+  } catch (const BadInput& error) {
+    throw BadInput(with_origin(error.what(), translation));
+  }
+  add_amendments(application, translation.amendments);
+  for (std::string& warning : std::exchange(application.warnings, {}))
+    translation.warnings.push_back(std::move(warning));
+  entry.pod_name = application.inputs->settings.text(driver_name_key);
+  if (translation.templates.contains("executor")) entry.executor_template = translation.templates.at("executor");
+  if (application.needs_spark) entry.files_for_spark = files.write_for_spark(application);
+  return entry;
+}
+
+}  // namespace relight::manifest

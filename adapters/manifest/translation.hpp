@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "adapters/manifest/schema.hpp"
+#include "adapters/spark/properties.hpp"
+#include "relight/json.hpp"
+
+namespace relight::manifest {
+
+inline constexpr const char* driver_name_key = "spark.kubernetes.driver.pod.name";
+// Where the files of the conf directory are, in the driver and in the executors.
+inline constexpr std::string_view pod_conf_dir = "/opt/spark/conf";
+
+// What an operator does to the driver after Spark has built it, which no setting or template can say.
+struct Amendments {
+  std::string memory_limit;
+  std::string master;
+  bool forbids_escalation = false;
+  Json config_maps = Json::array();  // each with a name, and perhaps labels, annotations and data
+};
+
+// A SparkApplication on its way to being settings and templates.
+struct Translation {
+  Json document;  // checked against its schema
+  std::string name;
+  std::string ns;
+  std::vector<std::string> warnings;
+
+  spark::Properties settings;
+  spark::Properties origins;  // the field that gave each setting
+  std::string main_resource;
+  std::vector<std::string> arguments;
+  std::map<std::string, Json> templates;  // by role
+  spark::Properties conf_files;
+  std::string operators_pod_name;
+  bool allows_servers = false;
+  Amendments amendments;
+
+  const Json& at(std::string_view path) const { return schema::value_at(document, path); }
+  std::string text_at(std::string_view path) const { return text_field(at(path), {}); }
+  std::optional<std::string> setting(std::string_view key) const;
+
+  // Warns if it replaces another value from sparkConf.
+  void set(const std::string& key, const std::string& value, std::string_view origin);
+  // Adds to a comma-separated setting.
+  void join(const std::string& key, const std::vector<std::string>& entries, std::string_view origin);
+  void ignore(std::string_view what, std::string_view why);
+};
+
+// What both operators do first: sparkConf, and the labels. `name_label` gets the application's name.
+void take_common_fields(Translation& translation, std::string_view name_label);
+// Carries out the rows that name a setting.
+void take_settings(Translation& translation, const schema::Schema& kind);
+// With each value typed as kubectl would type it. Throws BadInput that starts with `source`.
+Json typed_template(Json pod, const std::string& source);
+
+// Each checks the document and fills in the translation. They throw BadInput.
+void translate_kubeflow(Translation& translation);
+void translate_apache(Translation& translation);
+
+}  // namespace relight::manifest

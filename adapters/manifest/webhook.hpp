@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "adapters/manifest/translation.hpp"
+
+// What Kubeflow's operator adds to pods as they are created, put into their templates instead.
+namespace relight::manifest {
+
+// The container that Spark will take for its own. The role gets a template if it has none.
+Json& spark_container(Translation& translation, const std::string& role);
+
+void take_pod_fields(Translation& translation, const schema::Schema& kind);
+void take_monitoring(Translation& translation);
+
+}  // namespace relight::manifest
