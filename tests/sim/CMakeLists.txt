@@ -1,10 +1,12 @@
 find_package(CLI11 REQUIRED)
+find_package(GTest REQUIRED)
+include(GoogleTest)
 
 add_library(relight_model api_server.cpp selector.cpp)
 target_link_libraries(relight_model PUBLIC relight_include)
 
 add_library(relight_sim commands.cpp controllers.cpp link.cpp memory_journal.cpp mischief.cpp process.cpp promises.cpp
-  schedule.cpp witness.cpp workload.cpp)
+  schedule.cpp stage.cpp witness.cpp workload.cpp)
 target_link_libraries(relight_sim PUBLIC relight_engine relight_model)
 
 add_executable(model_shell model_shell.cpp)
@@ -13,6 +15,11 @@ target_link_libraries(model_shell PRIVATE relight_model)
 add_executable(simulate simulate.cpp)
 target_link_libraries(simulate PRIVATE relight_sim CLI11::CLI11 Threads::Threads)
 target_compile_options(simulate PRIVATE -O0)
+
+add_executable(sim_test races_test.cpp replay_test.cpp)
+target_compile_options(sim_test PRIVATE -O0)
+target_link_libraries(sim_test PRIVATE relight_sim relight_store GTest::gmock_main)
+gtest_discover_tests(sim_test TEST_PREFIX sim. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 600)
 
 set(RELIGHT_SCHEDULES 10000 CACHE STRING "How many schedules the simulator's test plays")
 add_test(NAME sim.schedules COMMAND simulate --schedules ${RELIGHT_SCHEDULES})

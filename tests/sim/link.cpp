@@ -1,5 +1,6 @@
 #include "tests/sim/link.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "tests/sim/process.hpp"
@@ -83,35 +84,45 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
 }  // namespace
 
-Fate Link::choose_fate(const Request& request) {
+Doom Link::choose_fate(const Request& request) {
   World& world = process_.world;
-  const Faults& faults = world.faults;
-  if (world.agenda.now() < faults.outage_until) return world.dice.percent(50) ? Fate::unsent : Fate::lost;
-  if (!world.dice.percent(request.method == "GET" ? faults.read_percent : faults.write_percent)) return Fate::prompt;
-  return faults.fates.at(world.dice.below(faults.fates.size()));
+  Faults& faults = world.faults;
+  const auto doom = std::find_if(faults.doomed.begin(), faults.doomed.end(),
+                                 [&](const Doom& one) { return line_of(request).starts_with(one.words); });
+  if (doom != faults.doomed.end()) {
+    Doom found = *doom;
+    faults.doomed.erase(doom);
+    return found;
+  }
+  Fate fate = Fate::prompt;
+  if (world.agenda.now() < faults.outage_until) {
+    fate = world.dice.percent(50) ? Fate::unsent : Fate::lost;
+  } else if (world.dice.percent(request.method == "GET" ? faults.read_percent : faults.write_percent)) {
+    fate = faults.fates.at(world.dice.below(faults.fates.size()));
+  }
+  return {"", fate, world.dice.up_to(fate == Fate::late || fate == Fate::repeated ? latest_arrival : request_deadline)};
 }
 
 void Link::send(Request request, std::function<void(Reply)> on_reply) {
   if (!process_.takes_step()) return;
   World& world = process_.world;
-  const Fate fate = choose_fate(request);
+  const auto [words, fate, delay] = choose_fate(request);
   if (world.is_told) world.say(process_.party.name, "sends {}{}", line_of(request), fate_names.at(int(fate)));
   process_.witness.sends(process_.party, request);
 
   const auto sent = std::make_shared<Sent>(Sent{std::move(request), std::move(on_reply)});
   const Millis there = world.lag(0ms);
   const Millis back = world.lag(0ms);
-  const auto a_while = [&] { return world.dice.up_to(request_deadline); };
   const Reply silence{Delivery::unknown, 0, {}, "no answer"};
   switch (fate) {
     case Fate::prompt: return land(sent, there, back);
-    case Fate::slow: return land(sent, a_while(), back);
-    case Fate::slow_reply: return land(sent, there, a_while());
-    case Fate::unsent: return answer(sent, a_while(), {Delivery::unsent, 0, {}, "connection refused"});
-    case Fate::lost: return answer(sent, a_while(), silence);
-    case Fate::reply_lost: land(sent, there); return answer(sent, there + a_while(), silence);
-    case Fate::late: land(sent, world.dice.up_to(latest_arrival)); return answer(sent, a_while(), silence);
-    case Fate::repeated: land(sent, world.dice.up_to(latest_arrival)); return land(sent, there, back);
+    case Fate::slow: return land(sent, delay, back);
+    case Fate::slow_reply: return land(sent, there, delay);
+    case Fate::unsent: return answer(sent, delay, {Delivery::unsent, 0, {}, "connection refused"});
+    case Fate::lost: return answer(sent, delay, silence);
+    case Fate::reply_lost: land(sent, there); return answer(sent, there + delay, silence);
+    case Fate::late: land(sent, delay); return answer(sent, world.dice.up_to(request_deadline), silence);
+    case Fate::repeated: land(sent, delay); return land(sent, there, back);
     case Fate::throttled: return answer(sent, there, {Delivery::answered, 429, {}, "too many requests", 1s});
     case Fate::failed: return answer(sent, there, refusal(503, "ServiceUnavailable", "not now"));
     case Fate::failed_after:

@@ -23,7 +23,7 @@ class Link : public Cluster {
     OnReply on_reply;
   };
 
-  Fate choose_fate(const Request& request);
+  Doom choose_fate(const Request& request);
   // With `then`, its reply comes that long after.
   void land(const std::shared_ptr<Sent>& sent, Millis delay, std::optional<Millis> then = std::nullopt);
   void answer(const std::shared_ptr<Sent>& sent, Millis delay, Reply reply);

@@ -149,6 +149,7 @@ Breach check_write(const Truth& truth, const Party& sender, const Request& reque
   if (request.method == "POST") return check_create(truth, sender, request, body);
   const std::string uid = text_field(body, {request.method == "DELETE" ? "preconditions" : "metadata", "uid"});
   if (uid.empty()) return "hands off: a write names no UID";
+  if (body.contains("gracePeriodSeconds")) return "hands off: a delete is forced";
   if (request.method == "DELETE") return check_delete(truth, sender, request.path, uid);
   return request.path.starts_with(pods) ? check_release(truth, sender, uid) : Breach();
 }
@@ -185,6 +186,13 @@ Breach check_state(const Truth& truth, const JournalFacts& journal, const RowFac
   };
   if (now.state == State::accepted && latest_row(journal, forbids_another_start))
     return "at most once: an attempt is accepted again, and was not rolled back";
+
+  const auto may_still_run = [&](const RowFacts& other) {
+    const PodFacts* its = facts_of(truth, other.now.pod_uid);
+    return its && its->id == now.id && its->attempt < now.attempt && its->started && !its->exit_code && !its->gone;
+  };
+  if (now.state == State::accepted && latest_row(journal, may_still_run))
+    return "at most once: the next attempt begins while an earlier driver runs";
 
   const PodFacts* pod = facts_of(truth, now.pod_uid);
   if (!pod) return {};

@@ -18,8 +18,16 @@ inline const std::string config_maps = "/api/v1/namespaces/etl/configmaps";
 // What can befall one request.
 enum class Fate { prompt, slow, slow_reply, unsent, lost, reply_lost, late, repeated, throttled, failed, failed_after };
 
+// What a test has in store for the next request whose method and path begin with these words.
+struct Doom {
+  std::string words;
+  Fate fate = Fate::prompt;
+  Millis delay{0};
+};
+
 // Each schedule switches on its own few. All are zero once faults stop.
 struct Faults {
+  std::vector<Doom> doomed;
   std::vector<Fate> fates;
   int write_percent = 0;
   int read_percent = 0;

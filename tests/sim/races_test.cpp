@@ -1,0 +1,270 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "tests/sim/stage.hpp"
+
+// Races that are too rare for 10,000 random schedules to be sure of, and duties whose neglect breaks no promise.
+namespace relight::sim {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+constexpr int here = 0;
+constexpr int elsewhere = 1;
+
+class Races : public testing::Test, protected Stage {
+ protected:
+  Races() : Stage(1, true) {}
+
+  void TearDown() override {
+    settle();
+    EXPECT_EQ(witness.verdict(), std::nullopt);
+    if (HasFailure()) std::cerr << world.transcript;
+  }
+
+  Process& submit_at(int site, bool wait = false) {
+    Process& process = spawn("submit", site);
+    terminate = submit(process, workload, job, wait, exit_of(process));
+    return process;
+  }
+
+  Process& cancel_at(int site) {
+    Process& process = spawn("cancel", site);
+    cancel(process, "job", exit_of(process));
+    return process;
+  }
+
+  Process& recover_at(int site) {
+    Process& process = spawn("recover", site);
+    recover(process, false, exit_of(process));
+    return process;
+  }
+
+  void await(const Process& process) {
+    EXPECT_TRUE(run_until([&] { return !process.is_alive(); }, 2min));
+  }
+
+  // Runs until the transcript next says this.
+  void await(const std::string& words) {
+    const std::size_t from = world.transcript.size();
+    EXPECT_TRUE(run_until([&] { return world.transcript.find(words, from) != std::string::npos; }, 2min)) << words;
+  }
+
+  // What the next request with these words in its method and path meets.
+  void doom(const std::string& words, Fate fate, Millis delay) { world.faults.doomed.push_back({words, fate, delay}); }
+
+  const Submission& row(int site, int number = 1) { return witness.facts.journals.at(site).rows.at(number).now; }
+  Object pod() { return world.api.find(pod_path); }
+  void force_delete_pod() { world.api.remove(pod_path, {{"gracePeriodSeconds", 0}}); }
+
+  int drivers_started() {
+    const auto& all = witness.facts.pods;
+    return static_cast<int>(std::count_if(all.begin(), all.end(), [](const auto& one) { return one.second.started; }));
+  }
+
+  Workload workload;
+  Job job{.ns = the_namespace, .id = "job", .job_digest = "job", .settings_digest = "settings"};
+  const std::string pod_path = pods + "/job-1-driver";
+  const std::string secret_path = core_collection(the_namespace, "secrets") + "/job-1-secret";
+  std::function<void()> terminate;
+};
+
+TEST_F(Races, ACreateWhoseReplyIsLostIsSettledByARead) {
+  doom("POST pods", Fate::reply_lost, 1s);
+  await(submit_at(here, true));
+  EXPECT_EQ(drivers_started(), 1);
+}
+
+TEST_F(Races, ANamesakeThatIsLeavingIsWaitedFor) {
+  world.api.create(pods, {{"metadata", {{"name", "job-1-driver"}}}, {"spec", {{"nodeName", "node"}}}});
+  world.api.remove(pod_path);
+  world.agenda.after(20s, [this] { force_delete_pod(); });
+  await(submit_at(here, true));
+  EXPECT_EQ(drivers_started(), 1);
+}
+
+TEST_F(Races, AClaimThatExistsIsMountedAndNeverOwned) {
+  workload.has_named_claim = true;
+  const Json claim = world.api.create(named_claim().collection, named_claim().body).body;
+  await(submit_at(here, true));
+  EXPECT_EQ(drivers_started(), 1);
+  EXPECT_EQ(*world.api.find(named_claim().path()), claim);
+}
+
+TEST_F(Races, APodThatIsTerminatingBeforeProvisionedIsRolledBack) {
+  workload.has_queue_finalizer = true;
+  world.faults.node_is_dead = true;
+  Process& first = submit_at(here);
+  await(") created:");
+  first.end("is killed");
+  world.api.remove(pod_path);
+  await(recover_at(here));
+  EXPECT_EQ(row(here).reason, "the pod was deleted before its release");
+}
+
+TEST_F(Races, TheBlockerProvesNothingOnceThePodHasGone) {
+  job.use_gate = false;
+  job.on_interrupt = OnInterrupt::rollback;
+  doom("POST configmaps", Fate::slow, 1s);
+  Process& first = submit_at(here);
+  await("sends POST configmaps");
+  first.end("is killed");
+  doom("POST configmaps", Fate::slow, 3s);
+  const Process& recovery = recover_at(here);
+  await("STARTS");
+  force_delete_pod();
+  await(recovery);
+  EXPECT_EQ(row(here).state, State::lost);
+}
+
+TEST_F(Races, ARefusedLatchProvesNothingUntilThePodIsDeleted) {
+  job.use_gate = false;
+  world.api.quotas[config_maps] = 0;
+  doom("POST configmaps", Fate::repeated, 2s);
+  doom("POST configmaps", Fate::slow_reply, 5s);
+  const Process& submitter = submit_at(here);
+  world.agenda.after(1s, [this] { world.api.quotas.clear(); });
+  await(submitter);
+  EXPECT_EQ(drivers_started(), 1);
+  EXPECT_NE(row(here).state, State::rolled_back);
+}
+
+TEST_F(Races, APreResourceThatGainedAnOwnerSinceItWasReadIsNotTaken) {
+  workload.has_secret = true;
+  doom("PATCH secrets", Fate::slow, 1s);
+  const Process& submitter = submit_at(here);
+  await("sends PATCH secrets");
+  world.api.edit(secret_path, [](Json& secret) { secret["metadata"]["ownerReferences"] = {{{"uid", "another"}}}; });
+  await(submitter);
+  EXPECT_THAT(row(here).reason, HasSubstr("it has another"));
+  world.api.remove(secret_path);
+}
+
+TEST_F(Races, APreResourceThatGainedAnOwnerSinceItWasReadIsNotDeleted) {
+  workload.has_secret = true;
+  world.api.quotas[pods] = 0;
+  doom("DELETE secrets", Fate::slow, 1s);
+  const Process& submitter = submit_at(here);
+  await("sends DELETE secrets");
+  world.api.edit(secret_path, [](Json& secret) { secret["metadata"]["ownerReferences"] = {{{"uid", "another"}}}; });
+  await(submitter);
+  EXPECT_TRUE(world.api.remove(secret_path).ok());
+}
+
+TEST_F(Races, ALatePodIsNotReleasedWithoutItsClusterScopedResource) {
+  workload.has_cluster_scoped = true;
+  doom("POST pods", Fate::repeated, 5s);
+  const Process& first = submit_at(here);
+  await(") created:");
+  terminate();
+  await(first);
+  await("Pod job-1-driver is created");
+  await(submit_at(elsewhere, true));
+  EXPECT_THAT(row(elsewhere).reason, HasSubstr("PriorityClass app-1-class is gone"));
+  EXPECT_EQ(drivers_started(), 1);
+}
+
+TEST_F(Races, ASweepSparesALatePodThatAnotherJournalReleases) {
+  doom("POST pods", Fate::repeated, 5s);
+  const Process& first = submit_at(here);
+  await(") created:");
+  terminate();
+  await(first);
+  await("Pod job-1-driver is created");
+  doom("DELETE pods", Fate::slow, 1s);
+  recover_at(here);
+  await("sends DELETE pods");
+  await(submit_at(elsewhere, true));
+  EXPECT_EQ(drivers_started(), 1);
+}
+
+TEST_F(Races, TheDaemonSweepsAPreResourceThatLandsAfterAnothersRollback) {
+  workload.has_secret = true;
+  world.api.quotas[pods] = 0;
+  start_daemon(here);
+  run_for(1s);
+  doom("POST secrets", Fate::repeated, 30s);
+  await(submit_at(here));
+  await("Secret job-1-secret is created");
+  run_for(2min);
+  EXPECT_FALSE(world.api.find(secret_path));
+}
+
+TEST_F(Races, AnotherJournalsPodDoesNotHideThatTheAttemptHasRun) {
+  start_daemon(here);
+  await(submit_at(here, true));
+  force_delete_pod();
+  run_for(1s);
+  world.api.forbidden.insert("create services");
+  doom("DELETE pods", Fate::slow, 5s);
+  await(submit_at(elsewhere));
+  run_for(5s);
+  world.api.forbidden.clear();
+  await(submit_at(here, true));
+  EXPECT_EQ(drivers_started(), 1);
+}
+
+struct RacesAtEachMoment : Races, testing::WithParamInterface<int> {};
+INSTANTIATE_TEST_SUITE_P(Milliseconds, RacesAtEachMoment, testing::Range(0, 20));
+
+TEST_P(RacesAtEachMoment, TheDaemonKeepsALastEventThatComesWhileTheFirstIsRecorded) {
+  start_daemon(here);
+  run_for(1s);
+  Process& other = submit_at(elsewhere);
+  await(") created:");
+  other.end("is killed");
+  run_for(Millis(990 + GetParam()));  // it waits a second before it records a pending pod
+  force_delete_pod();
+  run_for(1min);
+  EXPECT_EQ(row(here).state, State::rolled_back);
+}
+
+TEST_F(Races, NothingIsWrittenOnceAnyCommitOfTheProcessHasFailed) {
+  Process& daemon = spawn("serve", here);
+  doom("POST /apis/authorization", Fate::slow, 1s);
+  submit(daemon, workload, job, false, [] {});
+  await("sends POST /apis/authorization");
+  world.faults.commit_percent = 100;
+  job.id = "second";
+  submit(daemon, workload, job, false, [] {});
+  run_for(5s);
+  EXPECT_FALSE(pod());
+  daemon.end("exits");
+}
+
+TEST_F(Races, ACancelLooksInTheClusterWhenTheJournalSaysRolledBack) {
+  world.api.forbidden.insert("create services");
+  await(submit_at(here));
+  world.api.forbidden.clear();
+  world.faults.node_is_dead = true;
+  await(submit_at(elsewhere));
+  await(cancel_at(here));
+  EXPECT_FALSE(pod());
+}
+
+TEST_F(Races, ACancelLeavesAnEndedDriverAlone) {
+  await(submit_at(here));
+  world.agenda.run_until([this] { return witness.facts.pods.begin()->second.exit_code.has_value(); }, 1min);
+  ASSERT_TRUE(pod());
+  await(cancel_at(here));
+  EXPECT_TRUE(pod());
+}
+
+TEST_F(Races, APodOnADeadNodeEndsTheWaitAndHoldsBackTheNextAttempt) {
+  workload.has_node_name = true;
+  world.faults.node_is_dead = true;
+  const Process& waiter = submit_at(here, true);
+  await(") released:");
+  world.api.remove(pod_path);
+  await(waiter);
+  EXPECT_THAT(row(here).reason, HasSubstr("past its deletion deadline"));
+  job.rerun = Rerun::failed;
+  await(submit_at(here));
+  EXPECT_EQ(witness.facts.pods.size(), 1);
+  EXPECT_TRUE(pod());
+}
+
+}  // namespace
+}  // namespace relight::sim
