@@ -25,6 +25,7 @@ add_subdirectory(include)
 add_subdirectory(engine)
 add_subdirectory(store)
 add_subdirectory(adapters)
+add_subdirectory(packaging)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -24,6 +24,12 @@ Verdict admit(const Job& job, const std::optional<Submission>& latest, bool is_f
   const bool same_settings = job.settings_digest == latest->settings_digest;
 
   if (is_stock(*latest)) return refuse_repeat(*latest, "is the application id of a driver from stock Spark");
+  if (state == State::rolled_back && latest->may_have_restarted) {
+    if (asks_for_rerun(job.rerun, state)) return {Kind::start, latest->attempt + 1};
+    return refuse_repeat(*latest,
+                         "may have run since the backup that this journal was restored from, and starts again only "
+                         "with spark.relight.rerun=failed");
+  }
   if (state == State::rolled_back) return {Kind::start, latest->attempt};  // it never ran
   if (is_unreleased(state) && !same_settings && latest->cancelled_by.empty()) {
     if (latest->owner_alive) return refuse_repeat(*latest, "is being submitted with other settings by a live process");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/objects.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight {
 namespace {
@@ -22,7 +23,7 @@ const Json& condition_of(const Json& pod, const char* type) {
 // "Evicted: The node was low on memory", from any status that has a reason and a message.
 std::string cause_in(const Json& status) {
   const std::string reason = text_field(status, {"reason"});
-  const std::string message = text_field(status, {"message"});
+  const std::string message = without_secrets(text_field(status, {"message"}));
   return reason.empty() || message.empty() ? reason + message : reason + ": " + message;
 }
 

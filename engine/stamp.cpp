@@ -4,6 +4,7 @@
 
 #include "engine/driver_view.hpp"
 #include "engine/objects.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight {
 namespace {
@@ -68,6 +69,7 @@ Submission accept(const NewStart& start, Plan plan) {
       .settings_digest = job.settings_digest,
       .pod_name = plan.pod.name(),
       .driver_container = plan.driver_container,
+      .labels = labels_for_history(plan.pod.body, plan.secrets),
       .may_gate = may_gate(plan.pod.body, job.use_gate),
       .resumable = job.on_interrupt ? job.on_interrupt == OnInterrupt::resume : job.id.has_value(),
       .accepted_at = start.now,
@@ -105,6 +107,7 @@ Submission submission_shown_by(const Json& pod, bool released, const std::string
       .settings_digest = annotation_of(pod, annotation::settings_digest),
       .pod_name = object_name(pod),
       .driver_container = annotation_of(pod, annotation::driver_container),
+      .labels = labels_for_history(pod),
       .accepted_at = created,
       .resume_deadline = parse_timestamp(annotation_of(pod, annotation::resume_deadline)).value_or(created),
       .start_timeout = Millis(timeout_ms),

@@ -10,6 +10,7 @@
 #include "adapters/base/log.hpp"
 #include "adapters/kube/pool.hpp"
 #include "adapters/kube/transfer.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight::kube {
 
@@ -31,8 +32,9 @@ class Session::Exchange {
   void transfer(const SharedCredentials& credentials) {
     Call once = call_;
     once.on_end = [this, credentials](Reply reply) { on_reply(std::move(reply), credentials); };
-    Transfer::Setting setting{session_.loop_, session_.connection_, session_.pool(call_.lane),
-                              [this](std::string_view header) { session_.warn_once(header); }};
+    Transfer::Setting setting{
+        session_.loop_, session_.connection_, session_.pool(call_.lane),
+        [this](std::string_view header, const auto& secrets) { session_.warn_once(header, secrets); }};
     step_ = std::make_shared<Transfer>(std::move(setting), *credentials, std::move(once));
   }
 
@@ -69,13 +71,14 @@ std::shared_ptr<Pool> Session::pool(Lane lane) {
 }
 
 // The header reads: 299 - "the text"
-void Session::warn_once(std::string_view header) {
+void Session::warn_once(std::string_view header, const std::vector<std::string>& secrets) {
   constexpr std::size_t max_remembered = 1000;
   std::string code;
   std::string agent;
   std::string text;
   std::istringstream(std::string(header)) >> code >> agent >> std::quoted(text);
   if (code != "299" || text.empty()) return;
+  text = without_secrets(std::move(text), secrets);
   if (warned_.size() == max_remembered) warned_.clear();
   if (warned_.insert(text).second) log::warning("the API server says: " + text);
 }

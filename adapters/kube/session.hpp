@@ -26,7 +26,7 @@ class Session {
   class Exchange;
 
   std::shared_ptr<Pool> pool(Lane lane);
-  void warn_once(std::string_view header);
+  void warn_once(std::string_view header, const std::vector<std::string>& secrets);
 
   Loop& loop_;
   Connection connection_;

@@ -10,6 +10,7 @@
 
 #include "adapters/kube/reply.hpp"
 #include "adapters/kube/url.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight::kube {
 namespace {
@@ -174,10 +175,11 @@ Reply Transfer::answer() {
   curl_header* warning = nullptr;
   for (std::size_t at = 0; curl_easy_header(easy_.get(), "Warning", at, CURLH_HEADER, -1, &warning) == CURLHE_OK;
        ++at) {
-    setting_.on_warning(warning->value);
+    setting_.on_warning(warning->value, call_.request.secrets);
   }
   if (streaming()) return {.delivery = Delivery::answered, .status = status()};
   Reply reply = read_reply(status(), received_);
+  if (!reply.ok()) reply.message = without_secrets(std::move(reply.message), call_.request.secrets);
   curl_off_t seconds = 0;
   curl_easy_getinfo(easy_.get(), CURLINFO_RETRY_AFTER, &seconds);
   if (seconds > 0) reply.retry_after = std::chrono::seconds(std::min(seconds, longest_retry_after_s));

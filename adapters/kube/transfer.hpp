@@ -20,7 +20,7 @@ class Transfer {
     Loop& loop;
     const Connection& connection;
     std::shared_ptr<Pool> pool;
-    std::function<void(std::string_view)> on_warning;
+    std::function<void(std::string_view header, const std::vector<std::string>& secrets)> on_warning;
   };
 
   Transfer(Setting setting, const Credentials& credentials, Call call);

@@ -4,6 +4,7 @@
 
 #include "engine/objects.hpp"
 #include "engine/stamp.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight {
 namespace {
@@ -30,6 +31,7 @@ Submission stock_submission(const Json& pod, const std::string& cluster) {
                     .actor = spark_user_of(pod, driver_container_of(pod)),
                     .pod_name = object_name(pod),
                     .driver_container = driver_container_of(pod),
+                    .labels = labels_for_history(pod),
                     .accepted_at = created_at(pod),
                     .resume_deadline = created_at(pod),
                     .pod_uid = uid_of(pod)};

@@ -21,6 +21,7 @@ void Runner::drive(Submission record, Orders orders, Progress progress, std::fun
 void Runner::begin(TaskId id) {
   Task& task = tasks_.at(id);
   task.active = true;
+  if (const auto& plan = task.machine.record.plan) task.secrets = plan->secrets;
   const auto reviewed = routes_.find(task.machine.record.ns);
   if (reviewed != routes_.end() && clock_.now().steady < reviewed->second.until &&
       task.machine.record.state == State::accepted) {
@@ -69,6 +70,7 @@ bool Runner::send(TaskId id, Task& task, std::vector<Call> calls) {
       task.machine.gave_up = journal_.failure()->message;
       return false;
     }
+    if (call.request.method != "GET") call.request.secrets = task.secrets;
     cluster_.send(std::move(call.request), [this, id, number = call.id](Reply reply) {
       feed(id, event::Replied{number, std::move(reply)});
     });

@@ -64,6 +64,7 @@ class Runner {
     Outcome outcome;
     bool pod_listed = false;
     std::string last_warning;
+    std::vector<std::string> secrets;  // the plan's, kept for the deletes of a rollback
   };
 
   struct ReviewedRoute {
