@@ -134,10 +134,11 @@ SELECT number, id, attempt, namespace, app_name,
        history.state, history.actor, history.reason, recovery
 FROM starts JOIN history ON start = number;
 
+-- With no UNION, which would make a join read every start.
 CREATE VIEW objects AS
-SELECT number, id, attempt, namespace, app_name, 'Pod' AS kind, pod_name AS name, nullif(pod_uid, '') AS uid
-FROM starts WHERE pod_name != ''
-UNION ALL
 SELECT number, starts.id, attempt, namespace, app_name,
-       json_extract(value, '$.kind'), json_extract(value, '$.name'), nullif(json_extract(value, '$.uid'), '')
-FROM starts, json_each(starts.objects);
+       json_extract(value, '$.kind') AS kind,
+       json_extract(value, '$.name') AS name,
+       nullif(json_extract(value, '$.uid'), '') AS uid
+FROM starts, json_each(json_insert(objects, '$[#]', json_object('kind', 'Pod', 'name', pod_name, 'uid', pod_uid)))
+WHERE name != '';
