@@ -6,7 +6,7 @@ install(TARGETS relight)
 # the real one.
 install(PROGRAMS $<TARGET_FILE:relight> DESTINATION libexec/relight RENAME spark-submit)
 install(FILES ${PROJECT_SOURCE_DIR}/deploy/systemd/relight@.service DESTINATION lib/systemd/system)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/relight)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md DESTINATION share/doc/relight)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/deploy DESTINATION share/doc/relight)
 
 set(from_help ${CMAKE_CURRENT_BINARY_DIR}/from_help)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import ssl
 
 import yaml
@@ -11,10 +12,15 @@ from tests.support.bench import DRIVER, GATE, BenchTest, gates, is_conf_create
 from tests.support.container import Container, admit_as_restricted
 from tests.support.packages import output_of
 from tests.support.plane import free_port, make_certificate, wait_for
+from tests.support.spark_clusters import SparkCluster, install_crd, workers
 from tests.support.stock import driver_pod, leave_driver
 
 CHART = tools.ROOT / "deploy/helm/relight"
 READING = {"get", "list", "watch"}
+
+
+def helm_bin():
+    return tools.install("helm-4.2.0", "kubernetes-helm=4.2.0") / "bin"
 
 
 class ChartTest(BenchTest):
@@ -27,9 +33,10 @@ class ChartTest(BenchTest):
     def helm(self, *words, **values):
         listen = {"host": "127.0.0.1", "port": free_port(), "probePort": free_port()}
         given = {"image": {"repository": "example.com/relight"}, "namespaces": [self.bench.namespace], "listen": listen}
-        helm = tools.install("helm-4.2.0", "kubernetes-helm=4.2.0") / "bin/helm"
         options = "-n", self.home, "-f", self.bench.file("values.json", given | values)
-        return output_of("env", "-i", *map("=".join, self.bench.env.items()), helm, *words, CHART, *options)
+        return output_of(
+            "env", "-i", *map("=".join, self.bench.env.items()), helm_bin() / "helm", *words, CHART, *options
+        )
 
     def get(self, path):
         return self.plane.must("GET", path.replace("HOME", f"namespaces/{self.home}"))
@@ -78,11 +85,11 @@ class ChartTest(BenchTest):
         for key, text in fields.items():
             self.assertIn(text, row().get(key, ""), daemon.output())
 
-    def define(self, group, version, kind, **more):
+    def define(self, group, version, kind):
         """A stand-in for another project's CRD, which takes any object."""
         plural = kind.lower() + "s"
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        versions = [{"name": version, "served": True, "storage": True, "schema": schema, **more}]
+        versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
         spec = {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}, "versions": versions}
         definition = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
         self.plane.must("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
@@ -164,6 +171,17 @@ class Modes(ChartTest):
         self.assertEqual(self.plane.pods(self.bench.namespace), [])
         self.assertFalse(self.may("create", "pods", self.bench.namespace))
 
+    def test_it_reconciles_a_spark_cluster(self):
+        install_crd(self.plane)
+        daemon = self.deploy(submit=False, sparkClusters=True)
+        cluster = SparkCluster(self.bench).create(**workers(1, 1, 3))
+        cluster.await_state("Submitted")
+        cluster.until(lambda: len(cluster.parts()) == 7, "every part exists")
+        cluster.change(**workers(0, 0, 0))
+        cluster.until(lambda: len(cluster.parts()) == 5, "the autoscaler and the budget are gone")
+        self.assertNotIn("forbidden", daemon.output())
+        self.assertNotIn(("create", "pods"), self.granted())
+
 
 class Options(ChartTest):
     def test_an_upgrade_keeps_the_token(self):
@@ -203,6 +221,15 @@ class Options(ChartTest):
         self.assertEqual(len(group["rules"]), (CHART / "alerts.yaml").read_text().count("- alert:"))
         for rule in group["rules"]:
             self.assertIn(f'job="relight", namespace="{self.home}"', rule["expr"])
+
+    def test_the_manuals_command_installs_it(self):
+        manual = (tools.ROOT / "docs/deploying.md").read_text()
+        (command,) = re.findall(r"^helm install.*\n.*", manual, re.MULTILINE)
+        self.plane.namespace("etl")
+        self.bench.env["PATH"] += f":{helm_bin()}"
+        said = output_of("env", "-i", *map("=".join, self.bench.env.items()), "sh", "-c", command, cwd=tools.ROOT)
+        self.assertIn("serviceAccountName=relight-driver", said)
+        self.get("/api/v1/namespaces/etl/serviceaccounts/relight-driver")
 
     def test_it_is_this_version_and_passes_helms_lint(self):
         self.helm("lint", "--strict")

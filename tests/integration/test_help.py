@@ -8,15 +8,9 @@ import subprocess
 import unittest
 
 from tests.support import tools
+from tests.support.help import commands, options_of
 from tests.support.packages import output_of, scratch_folder
 from tests.support.plane import stop, wait_for
-
-COMMANDS = re.findall(r"^  ([a-z]+) ", output_of(tools.BINARY, "--help").partition("Subcommands:")[2], re.MULTILINE)
-
-
-def options_of(command):
-    first_columns = re.findall(r"^  (-.*?)(?:  |$)", output_of(tools.BINARY, command, "--help"), re.MULTILINE)
-    return {re.search(r"--[a-z-]+", column)[0] for column in first_columns}
 
 
 def setUpModule():
@@ -32,8 +26,8 @@ class ManualPage(unittest.TestCase):
         self.assertEqual((shown.returncode, shown.stderr), (0, ""))
         _, *parts = re.split(r"^   relight ([a-z]+).*\n", shown.stdout, flags=re.MULTILINE)
         sections = dict(zip(parts[::2], parts[1::2], strict=True))
-        self.assertIn("serve", COMMANDS)
-        self.assertEqual(list(sections), COMMANDS)
+        self.assertIn("serve", commands())
+        self.assertEqual(list(sections), commands())
         for command, text in sections.items():
             listed = set(re.findall(r"^ {7}(?:-\w, )?(--[a-z-]+)", text, re.MULTILINE))
             self.assertLessEqual(options_of(command) - {"--help"}, listed)
