@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
+#include "adapters/api/page.hpp"
+#include "adapters/api/parameters.hpp"
+#include "adapters/api/questions.hpp"
 #include "adapters/api/replies.hpp"
 #include "adapters/api/submit_request.hpp"
 #include "adapters/base/log.hpp"
 #include "adapters/base/text.hpp"
-#include "adapters/spark/java_text.hpp"
 #include "adapters/spark/validation.hpp"
 #include "relight/record_json.hpp"
 
@@ -18,21 +19,19 @@ namespace relight::api {
 namespace {
 
 constexpr std::string_view submit_path = "/api/v1/spark-submit";
-constexpr std::string_view list_path = "/api/v1/submissions";
 constexpr std::string_view item_prefix = "/api/v1/submissions/";
 constexpr std::string_view openapi_path = "/api/v1/openapi.json";
 constexpr std::string_view openapi_document =
 #include "adapters/api/openapi.inc"
     ;
-constexpr int default_page_size = 100;
-constexpr int max_page_size = 1000;
 
 bool is_probe(const std::string& path) { return path == "/healthz" || path == "/readyz" || path == "/metrics"; }
 
 // A label, so one of few.
 std::string route_of(const std::string& path) {
   if (path.starts_with(item_prefix)) return "/api/v1/submissions/{id}";
-  return is_probe(path) || path == submit_path || path == list_path || path == openapi_path ? path : "other";
+  if (is_page_file(path)) return "/";
+  return is_probe(path) || is_question(path) || path == submit_path || path == openapi_path ? path : "other";
 }
 
 http::Response counted(Metrics& metrics, const std::string& route, http::Response response) {
@@ -55,29 +54,6 @@ bool is_routable(const http::Request& request, const std::string& route, const h
   reply.headers["Allow"] = fmt::to_string(fmt::join(methods, ", "));
   respond(std::move(reply));
   return false;
-}
-
-// A misspelt dryRun must not submit, nor a misspelt namespace widen a cancel.
-void require_parameters_among(const http::Request& request, std::initializer_list<std::string_view> known) {
-  for (const auto& [name, value] : request.query) {
-    if (std::find(known.begin(), known.end(), name) != known.end()) continue;
-    throw Rejection(code::bad_request, fmt::format("\"{}\" is not a parameter of this route, which takes {}", name,
-                                                   fmt::join(known, ", ")));
-  }
-}
-
-bool flag_parameter(const http::Request& request, const std::string& name) {
-  const auto flag = request.query.contains(name) ? spark::parse_boolean(request.query.at(name)) : false;
-  if (!flag) throw Rejection(code::bad_request, name + " must be true or false");
-  return *flag;
-}
-
-std::optional<std::int64_t> number_parameter(const http::Request& request, const std::string& name, std::int64_t most) {
-  if (!request.query.contains(name) || request.query.at(name).empty()) return std::nullopt;
-  const auto number = spark::parse_integer(request.query.at(name));
-  if (number < 1 || number > most)
-    throw Rejection(code::bad_request, fmt::format("{} must be a whole number from 1 to {}", name, most));
-  return number;
 }
 
 void log_reply(std::string_view action, const http::Response& reply, const std::string& ns, const std::string& id,
@@ -125,7 +101,8 @@ void Api::route(const http::Request& request, const std::string& actor, const ht
   if (is_probe(request.path)) return probe(request, respond);
   if (request.path == openapi_path) return respond({200, std::string(openapi_document)});
   if (request.path == submit_path) return submit(request, actor, respond);
-  if (request.path == list_path) return list(request, respond);
+  if (is_page_file(request.path)) return respond(page_reply(request.path));
+  if (is_question(request.path)) return ask(request, respond);
   require_parameters_among(request, {"namespace"});
   const std::string id = request.path.substr(item_prefix.size());
   request.method == "DELETE" ? cancel(request, id, actor, respond) : get(request, id, respond);
@@ -163,22 +140,15 @@ void Api::submit(const http::Request& request, const std::string& actor, const h
   backend_.submit(std::move(order), std::move(done));
 }
 
-void Api::list(const http::Request& request, const http::Respond& respond) {
-  require_parameters_among(request, {"namespace", "unfinished", "limit", "continue"});
-  const auto size = static_cast<int>(number_parameter(request, "limit", max_page_size).value_or(default_page_size));
-  const Query query{.namespaces = namespaces_of(request),
-                    .unfinished = flag_parameter(request, "unfinished"),
-                    .before_row = number_parameter(request, "continue", std::numeric_limits<std::int64_t>::max()),
-                    .limit = size + 1};  // one more tells whether there is another page
-  backend_.find(query, [size, finish = admit(request, respond)](Result<std::vector<Submission>> rows) {
-    if (!rows) return finish(error_reply(rows.error()));
-    Json page{{"items", Json::array()}, {"continue", nullptr}};
-    if (std::ssize(*rows) > size) {
-      rows->pop_back();
-      page["continue"] = std::to_string(rows->back().row);
-    }
-    for (const Submission& record : *rows) page["items"].push_back(record_json(record));
-    finish({200, to_text(page)});
+void Api::ask(const http::Request& request, const http::Respond& respond) {
+  Question question = read_question(request, namespaces_of(request), clock_.now().wall);
+  if (questions_ >= limits_.questions)
+    throw Rejection(code::overloaded, fmt::format("{} questions about history are waiting already", questions_));
+  const http::Respond finish = admit(request, respond);
+  ++questions_;
+  backend_.ask(std::move(question), [this, finish](Result<http::Response> reply) {
+    --questions_;
+    finish(reply ? std::move(*reply) : error_reply(reply.error()));
   });
 }
 
@@ -268,12 +238,8 @@ void Api::find_latest(const Query& query, const http::Respond& respond, const On
   backend_.find(query, [respond, found](const Result<std::vector<Submission>>& rows) {
     if (!rows) return respond(error_reply(rows.error()));
     if (rows->empty()) return found(nullptr);
-    const Submission& latest = rows->front();
-    const auto other = std::find_if(rows->begin(), rows->end(), [&](const auto& row) { return row.ns != latest.ns; });
-    if (other == rows->end()) return found(&latest);
-    respond(error_reply(code::bad_request,
-                        fmt::format("this id is in both {} and {}; choose with ?namespace=", latest.ns, other->ns),
-                        latest.id));
+    if (auto refusal = ambiguous_id(*rows)) return respond(std::move(*refusal));
+    found(&rows->front());
   });
 }
 

@@ -17,6 +17,7 @@ namespace relight::api {
 struct Limits {
   int submits = 256;
   int more_requests = 64;  // of other kinds, once there is no room for submits
+  int questions = 32;      // about history, among those, so that open pages leave room to cancel
   std::size_t body_bytes = std::size_t{16} << 20;
 };
 
@@ -43,7 +44,7 @@ class Api {
 
   void route(const http::Request& request, const std::string& actor, const http::Respond& respond);
   void submit(const http::Request& request, const std::string& actor, const http::Respond& respond);
-  void list(const http::Request& request, const http::Respond& respond);
+  void ask(const http::Request& request, const http::Respond& respond);
   void get(const http::Request& request, const std::string& id, const http::Respond& respond);
   void cancel(const http::Request& request, const std::string& id, const std::string& actor,
               const http::Respond& respond);
@@ -64,6 +65,7 @@ class Api {
   Limits limits_;
   bool draining_ = false;
   int in_flight_ = 0;
+  int questions_ = 0;
   std::size_t bytes_in_flight_ = 0;
   std::vector<http::Respond> scrapes_;  // all waiting for one count of the journal
 };

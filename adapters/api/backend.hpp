@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "adapters/api/history.hpp"
 #include "adapters/spark/application.hpp"
 #include "relight/error.hpp"
 #include "relight/journal.hpp"
@@ -44,6 +45,8 @@ class Backend {
   // Of this daemon's cluster.
   virtual void find(Query query, Callback<std::vector<Submission>> done) = 0;
   virtual void count(Callback<Backlog> done) = 0;
+  // Within a bounded time, and holding up none of the above.
+  virtual void ask(Question question, Callback<http::Response> done) = 0;
 
   virtual bool is_ready() const = 0;
   // Why the journal takes no more commits.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "adapters/api/page.hpp"
 #include "adapters/api/replies.hpp"
 #include "adapters/base/crypto.hpp"
 #include "adapters/base/files.hpp"
@@ -37,7 +38,9 @@ std::optional<http::Response> Guard::refusal(const http::Request& request) const
   const auto is_named = [&](const std::string& allowed) { return http::host_of(allowed) == name; };
   if (on_loopback && !http::is_loopback(name) && std::none_of(more_hosts.begin(), more_hosts.end(), is_named))
     return error_reply(code::forbidden, "the Host header must name loopback, or a host given with --allow-host");
-  if (request.headers.contains("origin") && !is_same_origin(lower_case(request.header("origin")), host))
+  // A browser names its origin when it loads the page's scripts, and a proxy in front may have rewritten Host.
+  const bool origin_counts = request.headers.contains("origin") && !is_page_file(request.path);
+  if (origin_counts && !is_same_origin(lower_case(request.header("origin")), host))
     return error_reply(code::forbidden, "the Origin header names another site");
   if (!token || is_same_secret(offered_token(request.header("authorization")), *token)) return std::nullopt;
   http::Response reply = error_reply(code::unauthorized, "give the token as a Bearer token or as a Basic password");

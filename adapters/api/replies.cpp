@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "relight/record_json.hpp"
@@ -51,6 +52,14 @@ http::Response error_reply(const Error& error, const std::string& id) {
 
 http::Response unknown_id(const std::string& id) {
   return error_reply(code::not_found, "this daemon knows no submission with that id", id);
+}
+
+std::optional<http::Response> ambiguous_id(const std::vector<Submission>& rows) {
+  const auto other = std::find_if(rows.begin(), rows.end(), [&](const auto& row) { return row.ns != rows.front().ns; });
+  if (other == rows.end()) return std::nullopt;
+  return error_reply(code::bad_request,
+                     fmt::format("this id is in both {} and {}; choose with ?namespace=", rows.front().ns, other->ns),
+                     other->id);
 }
 
 http::Response cancel_reply(const std::optional<Answer>& answer, const std::string& id) {

@@ -42,6 +42,8 @@ struct Rejection : std::runtime_error {
 http::Response error_reply(Code code, const std::string& message, const std::string& id = "");
 http::Response error_reply(const Error& error, const std::string& id = "");
 http::Response unknown_id(const std::string& id);
+// The refusal, if these rows of one id are of several namespaces.
+std::optional<http::Response> ambiguous_id(const std::vector<Submission>& rows);
 http::Response cancel_reply(const std::optional<Answer>& answer, const std::string& id);
 // By the Kubeflow operator's contract.
 http::Response submit_reply(const Answer& answer, bool dry_run);

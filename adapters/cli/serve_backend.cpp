@@ -17,6 +17,52 @@ namespace {
 
 // The Kubeflow operator soon gives an id up, and comes back with another.
 constexpr Millis rest_resume_window = std::chrono::seconds(30);
+// How long a question may wait for its turn, and how long each of its reads may take.
+constexpr Millis history_patience = std::chrono::seconds(10);
+
+class ClusterHistory : public api::History {
+ public:
+  ClusterHistory(const std::filesystem::path& journal, std::string cluster)
+      : audit_(journal), cluster_(std::move(cluster)) {
+    audit_.limit_time(history_patience);
+  }
+
+  std::vector<Submission> find(Query query) override { return audit_.find(here(std::move(query))); }
+  std::vector<Submission> page(HistoryFilter filter, int limit, std::optional<std::int64_t> before_row) override {
+    return audit_.page(here(std::move(filter)), limit, before_row);
+  }
+  std::vector<Tally> summarize(HistoryFilter filter, Grouping grouping) override {
+    return audit_.summarize(here(std::move(filter)), grouping);
+  }
+  std::vector<Concern> concerns(HistoryFilter filter, Instant now, int limit) override {
+    return audit_.concerns(here(std::move(filter)), now, limit);
+  }
+  Story story(const Submission& record, Instant now) override { return audit_.story(record, now); }
+
+ private:
+  template <class Conditions>
+  Conditions here(Conditions conditions) const {
+    conditions.cluster = cluster_;
+    return conditions;
+  }
+
+  store::Audit audit_;
+  std::string cluster_;
+};
+
+template <class T, class Read>
+void read_on(Worker& thread, Read read, Callback<T> done) {
+  auto result = std::make_shared<Result<T>>();
+  thread.post(
+      [result, read = std::move(read)] {
+        try {
+          *result = read();
+        } catch (const std::exception& error) {
+          *result = fail(Error::Kind::failed, error.what());
+        }
+      },
+      [result, done = std::move(done)] { done(std::move(*result)); });
+}
 
 api::Answer answer_of(Outcome outcome, bool is_repeat) {
   const Refusal refusal = outcome.refusal.value_or(Refusal());
@@ -57,8 +103,10 @@ ServeBackend::ServeBackend(Session& session, const std::filesystem::path& journa
       cluster_(api::metered(session.client, metrics)),
       journal_(api::metered(store::open_journal(journal), metrics)),
       audit_(journal),
+      history_(std::make_unique<ClusterHistory>(journal, session.cluster)),
       journal_thread_(session.loop),
       audit_thread_(session.loop),
+      history_thread_(session.loop),
       engine_({session.loop, *cluster_, *journal_, journal_thread_}, session.cluster, actor_name()),
       supervisor_(engine_, with_reports(std::move(recovery), metrics)) {
   supervisor_.begin();
@@ -101,32 +149,28 @@ void ServeBackend::cancel(const std::string& ns, const std::string& id, const st
       });
 }
 
-template <class T>
-void ServeBackend::read_audit(std::function<T(store::Audit&)> query, Callback<T> done) {
-  auto result = std::make_shared<Result<T>>();
-  audit_thread_.post(
-      [this, result, query = std::move(query)] {
-        try {
-          *result = query(audit_);
-        } catch (const JournalError& error) {
-          *result = fail(Error::Kind::failed, error.what());
-        }
-      },
-      [result, done = std::move(done)] { done(std::move(*result)); });
-}
-
 void ServeBackend::find(Query query, Callback<std::vector<Submission>> done) {
   query.cluster = engine_.cluster;
-  read_audit<std::vector<Submission>>([query = std::move(query)](store::Audit& audit) { return audit.find(query); },
-                                      std::move(done));
+  read_on(
+      audit_thread_, [this, query = std::move(query)] { return audit_.find(query); }, std::move(done));
 }
 
 void ServeBackend::count(Callback<api::Backlog> done) {
-  const auto take_census = [cluster = engine_.cluster](store::Audit& audit) {
-    const auto census = audit.census(cluster);
+  const auto take_census = [this, cluster = engine_.cluster] {
+    const auto census = audit_.census(cluster);
     return api::Backlog{census.unfinished, census.oldest_unsettled};
   };
-  read_audit<api::Backlog>(take_census, std::move(done));
+  read_on(audit_thread_, take_census, std::move(done));
+}
+
+void ServeBackend::ask(api::Question question, Callback<http::Response> done) {
+  using std::chrono::steady_clock;
+  const auto answer = [this, question = std::move(question),
+                       deadline = steady_clock::now() + history_patience]() -> Result<http::Response> {
+    if (steady_clock::now() < deadline) return question(*history_);
+    return tl::unexpected(Error{.message = "other questions about history have kept it busy", .overloaded = true});
+  };
+  read_on(history_thread_, answer, std::move(done));
 }
 
 std::optional<std::string> ServeBackend::failure() const {

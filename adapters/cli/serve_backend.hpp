@@ -25,6 +25,7 @@ class ServeBackend : public api::Backend {
               Callback<std::optional<api::Answer>> done) override;
   void find(Query query, Callback<std::vector<Submission>> done) override;
   void count(Callback<api::Backlog> done) override;
+  void ask(api::Question question, Callback<http::Response> done) override;
   bool is_ready() const override { return supervisor_.is_ready(); }
   std::optional<std::string> failure() const override;
 
@@ -35,15 +36,14 @@ class ServeBackend : public api::Backend {
  private:
   struct Task;
 
-  template <class T>
-  void read_audit(std::function<T(store::Audit&)> query, Callback<T> done);
-
   Session& session_;
   std::unique_ptr<Cluster> cluster_;
   std::unique_ptr<Journal> journal_;
   store::Audit audit_;
+  std::unique_ptr<api::History> history_;
   WorkerThread journal_thread_;
-  WorkerThread audit_thread_;  // so that no page of history delays a commit
+  WorkerThread audit_thread_;    // so that no lookup delays a commit
+  WorkerThread history_thread_;  // so that no search of history delays a lookup or the metrics
   Engine engine_;
   Supervisor supervisor_;
   std::uint64_t last_task_ = 0;

@@ -13,7 +13,10 @@ namespace {
 std::map<std::string, std::string> values_of(MHD_Connection* connection, MHD_ValueKind kind) {
   std::map<std::string, std::string> values;
   const auto add = [](void* into, MHD_ValueKind of, const char* key, const char* value) {
-    (*static_cast<decltype(values)*>(into))[of == MHD_HEADER_KIND ? lower_case(key) : key] = value ? value : "";
+    const bool is_header = of == MHD_HEADER_KIND;
+    const std::string text = value ? value : "";
+    const auto [entry, is_new] = static_cast<decltype(values)*>(into)->emplace(is_header ? lower_case(key) : key, text);
+    if (!is_new) entry->second = is_header ? text : entry->second + "," + text;
     return MHD_YES;
   };
   MHD_get_connection_values(connection, kind, add, &values);

@@ -16,8 +16,8 @@ namespace relight::http {
 
 struct Request {
   std::string method;
-  std::string path;  // unescaped, without the query
-  std::map<std::string, std::string> query;
+  std::string path;                            // unescaped, without the query
+  std::map<std::string, std::string> query;    // the values of a repeated name are joined by commas
   std::map<std::string, std::string> headers;  // by lower-case name
   std::string body;
   std::string peer;                // its IP address

@@ -20,6 +20,10 @@ def closed(schema):
     """The same schema, refusing fields that it does not describe."""
     if not isinstance(schema, dict):
         return schema
+    if "allOf" in schema:  # it adds fields to one other
+        base = closed(DOCUMENT["components"]["schemas"][schema["allOf"][0]["$ref"].rpartition("/")[2]])
+        required, properties = base["required"] + schema["required"], base["properties"] | closed(schema["properties"])
+        return base | {"required": required, "properties": properties}
     return {key: closed(value) for key, value in schema.items()} | (
         {"additionalProperties": False} if "properties" in schema else {}
     )
@@ -151,7 +155,7 @@ class Submit(ApiTest):
         )
         self.assert_error(self.call("POST", SUBMIT, b" " * (20 << 20)), 413, "REQUEST_TOO_LARGE")
         self.assert_error(self.call("GET", SUBMIT), 405, "METHOD_NOT_ALLOWED")
-        self.assert_error(self.call("GET", "/"), 404, "NOT_FOUND")
+        self.assert_error(self.call("GET", "/page/absent.js"), 404, "NOT_FOUND")
         self.bench.expect_complete()
 
     def test_a_refusal_by_the_api_server_can_be_tried_again(self):
@@ -192,7 +196,7 @@ class Submissions(ApiTest):
         second = self.call("GET", f"{SUBMISSIONS}?limit=2&continue={first['continue']}")[1]
         self.assertEqual([row["id"] for row in first["items"] + second["items"]], list("dcba"))
         self.assertIsNone(second["continue"])
-        for query in ("limit=0", "limit=1001", "continue=x", "namespace=a/b", "state=failed"):
+        for query in ("limit=0", "limit=1001", "continue=x", "namespace=a/b", "status=failed"):
             self.assert_error(self.call("GET", f"{SUBMISSIONS}?{query}"), 400, "BAD_REQUEST")
 
     def test_an_id_is_any_text(self):
@@ -246,4 +250,5 @@ class Submissions(ApiTest):
         self.submit("a")
         for route, operations in DOCUMENT["paths"].items():
             if "get" in operations:
-                self.assertEqual(self.call("GET", route.replace("{id}", "a"))[0], 200, route)
+                path = route.replace("{id}", "a").replace("/status", "/status?id=a")
+                self.assertEqual(self.call("GET", path)[0], 200, route)

@@ -11,7 +11,7 @@
 namespace relight::api {
 namespace {
 
-// Stalls every submit until the test ends it.
+// Stalls every submit and question until the test ends it.
 struct StalledBackend : Backend {
   void submit(Order /*order*/, Callback<Answer> done) override { submits.push_back(std::move(done)); }
   void cancel(const std::string& /*ns*/, const std::string& /*id*/, const std::string& /*actor*/,
@@ -20,10 +20,12 @@ struct StalledBackend : Backend {
   }
   void find(Query /*query*/, Callback<std::vector<Submission>> done) override { done({}); }
   void count(Callback<Backlog> done) override { done({}); }
+  void ask(Question /*question*/, Callback<http::Response> done) override { questions.push_back(std::move(done)); }
   bool is_ready() const override { return true; }
   std::optional<std::string> failure() const override { return journal_failure; }
 
   std::vector<Callback<Answer>> submits;
+  std::vector<Callback<http::Response>> questions;
   std::optional<std::string> journal_failure;
 };
 
@@ -42,7 +44,7 @@ struct Routes : testing::Test {
   StalledBackend backend;
   Metrics metrics;
   Loop loop;
-  Api api{backend, metrics, loop, {}, {.submits = 2, .more_requests = 1, .body_bytes = 2000}};
+  Api api{backend, metrics, loop, {}, {.submits = 2, .more_requests = 1, .questions = 2, .body_bytes = 2000}};
 };
 
 TEST_F(Routes, AFullQueueRefusesSubmitsButNotCancelsOrProbes) {
@@ -53,6 +55,16 @@ TEST_F(Routes, AFullQueueRefusesSubmitsButNotCancelsOrProbes) {
   EXPECT_EQ(status("GET", "/metrics"), 200);
   backend.submits.front()(fail(Error::Kind::failed, "refused"));
   EXPECT_EQ(submit(), 0);
+}
+
+TEST_F(Routes, SlowQuestionsLeaveRoomToCancel) {
+  EXPECT_EQ(status("GET", "/api/v1/summary"), 0);
+  EXPECT_EQ(status("GET", "/api/v1/submissions"), 0);
+  EXPECT_EQ(status("GET", "/api/v1/attention"), 503);
+  EXPECT_EQ(status("DELETE", "/api/v1/submissions/a"), 404);
+  EXPECT_EQ(status("GET", "/"), 200);
+  backend.questions.front()(fail(Error::Kind::failed, "it took too long"));
+  EXPECT_EQ(status("GET", "/api/v1/attention"), 0);
 }
 
 TEST_F(Routes, BodiesInFlightShareALimit) {
@@ -116,6 +128,16 @@ TEST(Guard, HostCountsOnLoopbackAndOriginEverywhere) {
   EXPECT_EQ(guard_status({}, {{"origin", "http://localhost:8080"}}), 200);
   for (const char* origin : {"null", "http://page.test", "http://localhost:3000"})
     EXPECT_EQ(guard_status({.on_loopback = false}, {{"origin", origin}}), 403) << origin;
+}
+
+TEST(Guard, ThePagesFilesNeedTheTokenWhateverTheirOrigin) {
+  http::Request script{.path = "/page/main.js", .headers = {{"host", "localhost"}, {"origin", "https://proxy.test"}}};
+  const Guard guard{.token = "word"};
+  EXPECT_EQ(guard.refusal(script).value_or(http::Response()).status, 401);
+  script.headers["authorization"] = "Bearer word";
+  EXPECT_FALSE(guard.refusal(script));
+  script.path = "/api/v1/status";
+  EXPECT_EQ(guard.refusal(script).value_or(http::Response()).status, 403);
 }
 
 TEST(Guard, ATokenFileHoldsOneWord) {
