@@ -6,6 +6,7 @@
 
 #include "adapters/base/log.hpp"
 #include "adapters/cli/pod_text.hpp"
+#include "relight/redaction.hpp"
 
 namespace relight::cli {
 namespace {
@@ -33,6 +34,7 @@ void Narrator::on_record(const Submission& record) {
     tell(fmt::format("Submission {}, attempt {}:", record.id, record.attempt),
          pod_line("pod name", record.pod_name) + pod_line("namespace", record.ns));
     driver_container_ = record.driver_container;
+    labels_ = record.labels;
     last_pod_ = nullptr;
   }
   const bool is_news = std::exchange(last_reason_, record.reason) != record.reason;
@@ -45,7 +47,10 @@ void Narrator::on_record(const Submission& record) {
 
 void Narrator::on_pod(const Json& pod) {
   last_pod_ = pod;
-  const std::string block = pod_block(pod, driver_container_);
+  for (const auto& [key, value] : labels_) {
+    if (value == redaction_mark) last_pod_["metadata"]["labels"][key] = value;
+  }
+  const std::string block = pod_block(last_pod_, driver_container_);
   if (std::exchange(last_block_, block) == block) return;
   tell("State changed, new state:", block);
   tell(fmt::format("Application status for {} (phase: {})", app_id_, text_field(pod, {"status", "phase"})));

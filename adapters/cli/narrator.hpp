@@ -28,6 +28,7 @@ class Narrator {
   bool announced_wait_ = false;
   std::string last_reason_;
   std::string last_block_;
+  Labels labels_;  // says which the submission's own pattern hides
   Json last_pod_;
 };
 

@@ -12,6 +12,7 @@
 #include "adapters/spark/launch_files.hpp"
 #include "adapters/spark/needs_spark.hpp"
 #include "adapters/spark/precedence.hpp"
+#include "adapters/spark/redaction.hpp"
 #include "adapters/spark/steps/steps.hpp"
 #include "adapters/spark/submission.hpp"
 #include "adapters/spark/validation.hpp"
@@ -174,13 +175,15 @@ Application resolve(const Arguments& arguments, const Host& host) {
   }
 
   inputs.settings.values["spark.master"] = "k8s://" + application.server;
-  prepare_submission(inputs, arguments, host, application.warnings);
-  inputs.files = read_client_files(inputs, host, application.warnings);
-  take_spark_words(inputs, arguments, gathered.unseen_by_spark);
-  application.job = describe_job(inputs);
-  take_additions(application, inputs);
-  choose_renderer(application, inputs, host);
-  if (!application.needs_spark) rehearse(application, inputs);
+  Redactor(inputs.settings).hiding_in_refusal([&] {
+    prepare_submission(inputs, arguments, host, application.warnings);
+    inputs.files = read_client_files(inputs, host, application.warnings);
+    take_spark_words(inputs, arguments, gathered.unseen_by_spark);
+    application.job = describe_job(inputs);
+    take_additions(application, inputs);
+    choose_renderer(application, inputs, host);
+    if (!application.needs_spark) rehearse(application, inputs);
+  });
   application.inputs = std::make_shared<const Inputs>(std::move(inputs));
   return application;
 }

@@ -70,7 +70,9 @@ Plan finish(Plan plan, const Application& application, const ConfMapKeys& keys) 
     publish_not_ready_addresses(plan);
   }
   if (!application.conf_config_maps.empty()) project_conf_maps(plan, application.conf_config_maps, keys);
-  validate(plan);
+  const Redactor redactor(application.inputs->settings);
+  redactor.hiding_in_refusal([&] { validate(plan); });
+  plan.secrets = redactor.secrets_of(plan, application.inputs->arguments);
   return plan;
 }
 
