@@ -6,6 +6,7 @@
 #include "adapters/api/api.hpp"
 #include "adapters/base/duration.hpp"
 #include "adapters/base/log.hpp"
+#include "adapters/cli/audit/retaining.hpp"
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/recovery_options.hpp"
 #include "adapters/cli/serve_clusters.hpp"
@@ -51,6 +52,7 @@ class Daemon {
         session_(connection_for(options)),
         loop_(session_.loop) {
     const RecoveryOptions recovery = served_recovery(options, session_);
+    const std::optional<Millis> retain = retention_of(options);
     check_selector(session_, recovery);
     if (options_.token_file) {
       guard_.token = api::read_token(*options_.token_file);
@@ -62,6 +64,10 @@ class Daemon {
     const std::filesystem::path journal = journal_path(options.journal);
     backend_ = options_.spark_clusters ? std::make_unique<ClusterBackend>(session_, journal, recovery, metrics_)
                                        : std::make_unique<ServeBackend>(session_, journal, recovery, metrics_);
+    if (retain) {
+      const Retaining::Scope scope{journal, session_.cluster, recovery.namespaces, *retain};
+      retaining_.emplace(loop_, scope, [this] { return !drain_deadline_ && !backend_->failure(); }).pass_regularly();
+    }
     api_.emplace(*backend_, metrics_, loop_, recovery.namespaces);
     log::write(log::Level::info, "listening",
                {{"address", listener_.address},
@@ -150,6 +156,7 @@ class Daemon {
   std::optional<WorkerThread> token_thread_;
   std::vector<Subscription> signals_;
   std::unique_ptr<ServeBackend> backend_;
+  std::optional<Retaining> retaining_;
   std::optional<api::Api> api_;
   std::optional<http::Server> server_, probe_server_;  // the first to go, so that a successor can listen
   std::optional<Millis> drain_deadline_;
