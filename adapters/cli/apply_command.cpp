@@ -85,7 +85,7 @@ class Applying {
         // Real Spark takes seconds and uploads files, so it runs only once.
         if (dry_run || !entry.application.needs_spark) {
           const Plan plan = first_plan(session_, requests_[at]);
-          checks.check_driver(plan.pod);
+          checks.check_driver(plan);
           const Json shown = dry_run ? spark::redacted(plan, entry.application) : Json();
           for (const Json& item : field(shown, {"items"})) items.push_back(item);
         }
@@ -132,7 +132,7 @@ void apply(const Options& options) {
   Session session(connection);
   Applying applying(session, whole);
   const Json objects = applying.check(options.dry_run);
-  if (options.dry_run) return fmt::print("{}\n", to_text(objects, 2));
+  if (options.dry_run) return print_out(printable_json(objects, 2) + "\n");
   applying.write(journal_path(options.journal));
 }
 

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include "adapters/base/log.hpp"
-#include "adapters/manifest/data_objects.hpp"
+#include "adapters/spark/inputs.hpp"
+#include "adapters/spark/redaction.hpp"
 #include "engine/objects.hpp"
 #include "engine/retry.hpp"
 
@@ -28,14 +29,27 @@ Reply send_until_answered(Session& session, const Request& request) {
   }
 }
 
-// Server-side apply removes what an earlier apply wrote and this one leaves out, and keeps what others wrote.
-Request server_side_apply(const Resource& object, std::string_view more_query = "") {
-  return {"PATCH", fmt::format("{}?fieldManager=relight&force=true{}", object.path(), more_query), to_text(object.body),
-          "application/apply-patch+yaml"};
+std::vector<std::string> secrets_in(const Resource& object, const spark::Settings& settings = {}) {
+  return spark::Redactor(settings).secrets_of({.pod = object}, Json::array());
 }
 
-Failure apply_failure(Error::Kind kind, const Resource& object, Reply reply) {
-  reply.message = manifest::without_secret_values(reply.message, object);
+// Server-side apply removes what an earlier apply wrote and this one leaves out, and keeps what others wrote.
+Request server_side_apply(const Resource& object, std::string_view more_query = "") {
+  return {.method = "PATCH",
+          .path = fmt::format("{}?fieldManager=relight&force=true{}", object.path(), more_query),
+          .body = to_text(object.body),
+          .content_type = "application/apply-patch+yaml",
+          .secrets = secrets_in(object)};
+}
+
+Request dry_create(const Resource& pod, std::vector<std::string> secrets) {
+  return {.method = "POST",
+          .path = pod.collection + "?dryRun=All",
+          .body = to_text(with_our_gate(pod.body, false)),
+          .secrets = std::move(secrets)};
+}
+
+Failure apply_failure(Error::Kind kind, const Resource& object, const Reply& reply) {
   return Failure({kind, describe_failure("apply " + title_of(object), reply)});
 }
 
@@ -45,16 +59,16 @@ bool is_undecodable(const Reply& reply) {
 }
 
 // Spark fills in the rest.
-Json executor_like(Json pod, const std::string& ns) {
-  pod["metadata"].erase("name");
+Resource executor_like(Json pod, const std::string& ns) {
   pod["metadata"].update({{"generateName", "executor-"}, {"namespace", ns}});
+  pod["metadata"].erase("name");
   Json& containers = pod["spec"]["containers"];
   if (containers.empty()) containers.push_back(Json::object());
   for (Json& container : containers) {
     container.emplace("name", "spark-kubernetes-executor");
     container.emplace("image", "spark");
   }
-  return pod;
+  return {core_collection(ns, "pods"), std::move(pod)};
 }
 
 }  // namespace
@@ -68,22 +82,18 @@ Reply ApplyChecks::ask(const Request& request) {
   return reply;
 }
 
-Reply ApplyChecks::try_pod(const std::string& collection, const Json& pod) {
-  return ask({"POST", collection + "?dryRun=All", to_text(pod)});
-}
-
 void ApplyChecks::check_data_object(const Resource& object) {
   const Reply reply = ask(server_side_apply(object, "&dryRun=All"));
   if (reply.is(422)) throw apply_failure(Error::Kind::bad_input, object, reply);
-  if (reply.ok() || reply.is(400) || gave_up_) return;
+  if (reply.ok() || reply.is(400) || gave_up_) return;  // a 400 is from a webhook that takes no dry runs
   if (server_ == Server::required) throw apply_failure(Error::Kind::failed, object, reply);
   log::warning(harmless(apply_failure(Error::Kind::failed, object, reply).what()));
 }
 
 // Any other refusal, such as a quota's, depends on the moment and is left to the real create.
-void ApplyChecks::check_driver(const Resource& pod) {
-  const Reply reply = try_pod(pod.collection, with_our_gate(pod.body, false));
-  const std::string failure = describe_failure("create " + title_of(pod), reply);
+void ApplyChecks::check_driver(const Plan& plan) {
+  const Reply reply = ask(dry_create(plan.pod, plan.secrets));
+  const std::string failure = describe_failure("create " + title_of(plan.pod), reply);
   if (reply.is(422) || is_undecodable(reply)) throw Failure({Error::Kind::bad_input, failure});
   if (server_ == Server::required && !reply.ok() && !is_refusal(reply)) throw Failure({Error::Kind::failed, failure});
   if (server_ == Server::optional && is_refusal(reply) && !reply.is(409)) log::warning(harmless(failure));
@@ -92,8 +102,8 @@ void ApplyChecks::check_driver(const Resource& pod) {
 // Only the driver creates executors, so without this nobody would hear what the server says of their template.
 void ApplyChecks::check_executors(const manifest::Entry& entry) {
   if (entry.executor_template.is_null()) return;
-  const std::string& ns = entry.application.job.ns;
-  const Reply reply = try_pod(core_collection(ns, "pods"), executor_like(entry.executor_template, ns));
+  const Resource pod = executor_like(entry.executor_template, entry.application.job.ns);
+  const Reply reply = ask(dry_create(pod, secrets_in(pod, entry.application.inputs->settings)));
   if (is_undecodable(reply)) throw Failure({Error::Kind::bad_input, describe_failure("create executors", reply)});
   if (!reply.is(422)) return;
   log::warning(harmless(fmt::format("{}: the executors' template is invalid, unless Spark adds what it lacks: {}",

@@ -16,14 +16,13 @@ class ApplyChecks {
   ApplyChecks(Session& session, Server server) : session_(session), server_(server) {}
 
   void check_data_object(const Resource& object);
-  void check_driver(const Resource& pod);
+  void check_driver(const Plan& plan);
   void check_executors(const manifest::Entry& entry);
   // Without an id, the pod's name is all that tells a repeat.
   void check_name_is_free(const manifest::Entry& entry);
 
  private:
   Reply ask(const Request& request);
-  Reply try_pod(const std::string& collection, const Json& pod);
 
   Session& session_;
   Server server_;

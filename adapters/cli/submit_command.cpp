@@ -61,7 +61,7 @@ void submit_application(Session& session, const spark::Arguments& arguments, con
   SubmitRequest request{job, identity, {session.cluster, actor_name(), "cli", default_resume_window}, application.wait};
   request.render = rendering.renderer_for(identity);
   if (arguments.dry_run)
-    return fmt::print("{}\n", to_text(spark::redacted(first_plan(session, request), application), 2));
+    return print_out(printable_json(spark::redacted(first_plan(session, request), application), 2) + "\n");
   run_submission(session, journal_path(arguments.journal), std::move(request));
 }
 

@@ -4,7 +4,6 @@
 
 #include "adapters/base/crypto.hpp"
 #include "adapters/manifest/tables.hpp"
-#include "adapters/spark/java_text.hpp"
 #include "adapters/spark/validation.hpp"
 #include "relight/error.hpp"
 
@@ -41,18 +40,6 @@ Resource read_data_object(Json body, const std::string& ns, std::vector<std::str
   Resource object{core_collection(ns, is_secret ? "secrets" : "configmaps"), std::move(body)};
   spark::validate(object);
   return object;
-}
-
-std::string without_secret_values(std::string message, const Resource& object) {
-  if (text_field(object.body, {"kind"}) != "Secret") return message;
-  constexpr std::size_t shortest_secret = 4;  // hiding every "1" would only garble the message
-  for (const Json& value : field(object.body, {"data"})) {
-    const std::string encoded = value;
-    for (const std::string& form : {encoded, std::string(trim(base64_decode(encoded).value_or("")))}) {
-      if (form.size() >= shortest_secret) message = spark::replace_all(message, form, "(redacted)");
-    }
-  }
-  return message;
 }
 
 }  // namespace relight::manifest

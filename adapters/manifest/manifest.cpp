@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "adapters/base/text.hpp"
 #include "adapters/manifest/data_objects.hpp"
 #include "adapters/manifest/resolution.hpp"
 #include "adapters/spark/validation.hpp"
@@ -50,7 +51,7 @@ class ManifestReader {
     const std::string kind = text_field(document.body, {"kind"});
     const bool is_data = version == "v1" && (kind == "ConfigMap" || kind == "Secret");
     if (!is_data && !(is_application(document) && (version == kubeflow_version || version == apache_version)))
-      refuse_kind(version, kind);
+      refuse_kind(abridged(version), abridged(kind));
     const std::string ns = namespace_for(document.body, surroundings_);
     std::vector<std::string> warnings;
     if (is_data) {
@@ -95,7 +96,8 @@ class ManifestReader {
 std::string title_of_document(const Document& document) {
   const std::string kind = text_field(document.body, {"kind"});
   const std::string name = text_field(document.body, {"metadata", "name"});
-  return kind.empty() || name.empty() ? document.place : fmt::format("{}, {} {}", document.place, kind, name);
+  return kind.empty() || name.empty() ? document.place
+                                      : fmt::format("{}, {} {}", document.place, abridged(kind), abridged(name));
 }
 
 }  // namespace
@@ -111,6 +113,8 @@ Manifest read_manifest(std::vector<Document> documents, const Surroundings& surr
     try {
       reader.read(std::move(document), title);
     } catch (const BadInput& error) {
+      errors.push_back(fmt::format("{}: {}", title, error.what()));
+    } catch (const Json::exception& error) {  // from a template whose shape no pod can have
       errors.push_back(fmt::format("{}: {}", title, error.what()));
     }
     if (errors.size() == most_errors) break;

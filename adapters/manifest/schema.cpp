@@ -13,6 +13,8 @@ namespace {
 
 using Type = Shape::Type;
 
+constexpr std::size_t max_list_entries = 1000;  // volumes and mounts are matched pair by pair
+
 std::string last_word(const std::string& path) { return path.substr(path.rfind('.') + 1); }
 
 // Never quotes the value, which may be a Secret's.
@@ -89,7 +91,7 @@ const Field& Schema::field_at(const Where& parent, const std::string& key) const
     const std::string given = lower_case(key);
     if (known == given || known == given + "s" || known + "s" == given) hint = fmt::format("; did you mean {}?", name);
   }
-  throw BadInput(fmt::format("{}{} is an unknown field{}", parent.shown, key, hint));
+  throw BadInput(fmt::format("{}{} is an unknown field{}", parent.shown, abridged(key), hint));
 }
 
 void Schema::check_mapping(Json& value, const Where& where, std::vector<std::string>& warnings) const {
@@ -119,8 +121,10 @@ void Schema::check_value(Json& value, const Shape& shape, const Where& where,
   }
   const bool is_list = type == Type::text_list || type == Type::mapping_list || type == Type::any_list;
   require_shape(is_list ? value.is_array() : value.is_object(), where.shown, is_list ? "a list" : "a mapping");
+  if ((type == Type::mapping_list || type == Type::any_list) && value.size() > max_list_entries)
+    throw BadInput(fmt::format("{} is over the limit of {} entries", where.shown, max_list_entries));
   for (const auto& entry : value.items()) {
-    const std::string shown = fmt::format("{}[{}]", where.shown, entry.key());
+    const std::string shown = fmt::format("{}[{}]", where.shown, abridged(entry.key()));
     Json& item = entry.value();
     if (type == Type::text_map && item.is_null()) item = "";
     if (type == Type::text_list || type == Type::text_map) item = as_written(item, shown);
