@@ -148,3 +148,25 @@ class PodsThatNeverLeave(BenchTest):
         bench.delete(self.stuck)
         bench.submit(*self.settings)
         self.assertEqual(bench.expect_complete()["metadata"]["labels"]["relight.dev/attempt"], "2")
+
+
+class DamagedJournal(BenchTest):
+    collector = True
+
+    def test_every_command_reports_it_and_changes_nothing(self):
+        bench, journal = self.bench, self.bench.dir / "journal.db"
+        bench.interrupt(is_gate_lift, False, ID)
+        whole = {path: path.read_bytes() for path in (journal, journal.with_name("journal.db-wal"))}
+        for path, damage in (
+            (journal, lambda _: b""),
+            (journal.with_name("journal.db-wal"), lambda content: content[:100] + b"noise" + content[105:]),
+        ):
+            damaged = whole | {path: damage(whole[path])}
+            for file, content in damaged.items():
+                file.write_bytes(content)
+            for words in ["submit", *bench.arguments()], ["recover"], ["cancel", "nightly"], ["history"], ["doctor"]:
+                with self.subTest(path.name, command=words[0]), bench.no_writes("a command on a damaged journal"):
+                    code, output = bench.run(*words)
+                    self.assertEqual(code, 1 if words == ["doctor"] else 2, output)
+                    self.assertRegex(output, r"journal.db:\s+it\s+is\s+damaged")
+                    self.assertTrue({file: file.read_bytes() for file in whole} == damaged, "it was changed")
