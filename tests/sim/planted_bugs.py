@@ -59,8 +59,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="planted-") as scratch:
         tree = Path(scratch) / "relight"
         shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns("build*", "dist", ".git"))
-        # A planted bug often leaves something unused.
-        run("cmake", "--preset", "release", "-DCMAKE_COMPILE_WARNING_AS_ERROR=OFF", tree=tree).check_returncode()
+        # A planted bug often leaves something unused, and should cost one file's compilation.
+        options = ("-DCMAKE_COMPILE_WARNING_AS_ERROR=OFF", "-DCMAKE_UNITY_BUILD=OFF")
+        run("cmake", "--preset", "release", *options, tree=tree).check_returncode()
         build(tree)
         if false_alarm := catcher(tree):
             sys.exit(f"with no bug planted: {false_alarm}")
