@@ -1,16 +1,15 @@
 find_package(benchmark REQUIRED)
 
-# What the benchmarks share. None is built unless it is asked for by name.
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
-add_library(relight_bench_support EXCLUDE_FROM_ALL ${support})
-target_link_libraries(relight_bench_support PUBLIC relight_base relight_store benchmark::benchmark)
+add_library(relight_bench_support ${support})
+target_link_libraries(relight_bench_support
+  PUBLIC benchmark::benchmark relight_base relight_engine relight_kube relight_model relight_spark relight_store)
 
-# Each of these files is one program.
-file(GLOB benchmarks CONFIGURE_DEPENDS *_bench.cpp)
-foreach(file IN LISTS benchmarks)
-  cmake_path(GET file STEM name)
-  add_executable(${name} EXCLUDE_FROM_ALL ${file})
-  target_link_libraries(${name} PRIVATE relight_bench_support relight_engine relight_spark)
-  target_compile_definitions(${name} PRIVATE RELIGHT_BINARY="$<TARGET_FILE:relight>")
-  add_dependencies(${name} relight)
+# Each file is one program.
+add_custom_target(benchmarks DEPENDS relight)
+foreach(name audit_bench engine_bench seed_journal)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE relight_bench_support)
+  add_dependencies(benchmarks ${name})
 endforeach()
+target_compile_definitions(audit_bench PRIVATE RELIGHT_BINARY="$<TARGET_FILE:relight>")

@@ -60,7 +60,7 @@ void summary_of_a_month(benchmark::State& state, Grouping::By by) {
 
 // The program itself, under GNU time: a child of this process would inherit its peak.
 void export_rows(benchmark::State& state, const char* format, int divisor) {
-  const std::filesystem::path peak = journals().folder / "peak";
+  const std::filesystem::path peak = journals().scratch.path / "peak";
   const std::string command =
       fmt::format("/usr/bin/time -f %M -o '{}' '{}' history --journal '{}' -o {} --limit {} | wc -l", peak.string(),
                   RELIGHT_BINARY, journals().filled.string(), format, journals().count / divisor);
@@ -75,16 +75,10 @@ void export_rows(benchmark::State& state, const char* format, int divisor) {
   state.counters["peak_MiB"] = kibibytes / 1024;
 }
 
-// Commits new submissions side by side, up to a state, with a sync for each step.
+// Each call has ids of its own.
 void submit_batch(Journal& journal, int size, State up_to) {
   static std::int64_t next_number = journals().count;
-  const std::int64_t first = std::exchange(next_number, next_number + size);
-  std::vector<Change> changes(size);
-  for (int at = 0; at < size; ++at) changes[at] = sample_acceptance(first + at, journal.self(), journals().newest);
-  for (auto results = journal.commit(changes); results.front().stored.state < up_to;
-       results = journal.commit(changes)) {
-    for (int at = 0; at < size; ++at) changes[at] = sample_progress(std::move(results[at].stored), first + at);
-  }
+  commit_side_by_side(journal, std::exchange(next_number, next_number + size), size, up_to);
 }
 
 // The journal's share of `relight submit`, from opening it to closing it. The two take turns, to share the noise.

@@ -125,6 +125,15 @@ Change sample_progress(Submission stored, std::int64_t number) {
   }
 }
 
+void commit_side_by_side(Journal& journal, std::int64_t first, std::int64_t count, State up_to) {
+  std::vector<Change> changes(count);
+  for (int at = 0; at < count; ++at) changes[at] = sample_acceptance(first + at, journal.self(), wall_now());
+  for (auto results = journal.commit(changes); results.front().stored.state < up_to;
+       results = journal.commit(changes)) {
+    for (int at = 0; at < count; ++at) changes[at] = sample_progress(std::move(results[at].stored), first + at);
+  }
+}
+
 // Six million commits would take a long while, so the first rows are copied, with new names and later times.
 void fill_journal(const std::filesystem::path& path, std::int64_t count, Instant newest) {
   const Millis gap = sample_span / count;
@@ -148,19 +157,9 @@ void fill_journal(const std::filesystem::path& path, std::int64_t count, Instant
   database.exec("COMMIT; PRAGMA journal_mode = WAL");
 }
 
-Journals::Journals()
-    : count(rows_asked_for()),
-      newest(std::chrono::floor<Millis>(std::chrono::system_clock::now()) - 10min),
-      folder(std::filesystem::temp_directory_path() / ("relight-bench-" + random_hex(8))),
-      filled(folder / "filled.db"),
-      empty(folder / "empty.db") {
+Journals::Journals() : count(rows_asked_for()), newest(wall_now() - 10min) {
   store::open_journal(empty);
   fill_journal(filled, count, newest);
-}
-
-Journals::~Journals() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
 }
 
 }  // namespace relight::bench

@@ -1,0 +1,79 @@
+"""Relight beside stock spark-submit, the API server's floor and a warm JVM."""
+
+import statistics
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.support import tools
+from tests.support.bench import Bench, expect
+from tests.support.daemon import serve
+from tests.support.plane import Plane
+
+from .measuring import CLIENTS, Floor, admin_of, cpu_seconds, mebibytes, per_second, seconds, submitter_to
+
+ROUND = 500
+
+
+def medians(bench: Bench, runs: int, *command: str | Path) -> tuple[float, float]:
+    """Seconds and peak MiB. The runs that are timed are not the one under GNU time, which would add to them."""
+    words = [*command, *bench.arguments()]
+    env = {**bench.env, "SPARK_HOME": str(tools.spark_home()), "SPARK_LOCAL_IP": "127.0.0.1"}
+    peak_kib = subprocess.run(["time", "-f", "%M", *words], env=env, capture_output=True, check=True).stderr.split()[-1]
+    times = [seconds(lambda: subprocess.run(words, env=env, capture_output=True, check=True)) for _ in range(runs)]
+    return statistics.median(times), int(peak_kib) / 1024
+
+
+def submit(plane: Plane) -> bool:
+    with Bench(plane, direct=True) as bench:
+        stock_s, stock_mib = medians(bench, 3, tools.spark_home() / "bin" / "spark-submit")
+        ours_s, ours_mib = medians(bench, 31, bench.binary, "submit")
+    print(f"stock spark-submit: {stock_s * 1000:.0f} ms, {stock_mib:.0f} MiB")
+    print(f"relight submit: {ours_s * 1000:.0f} ms, {ours_mib:.0f} MiB; {stock_s / ours_s:.0f} times faster")
+    return stock_s / ours_s >= 100 and ours_mib < 30
+
+
+def warm_jvm(bench: Bench) -> tuple[float, float, float]:
+    """Submissions a second, CPU seconds for each, and peak MiB."""
+    warm_up, measured = 4 * ROUND, 2 * ROUND
+    namespaces, admin = [f"spark-{number}" for number in range(warm_up + measured)], admin_of(bench.plane)
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(lambda name: admin.write("POST", "/api/v1/namespaces", {"metadata": {"name": name}}), namespaces))
+    command = [
+        "java",
+        "-cp",
+        f"{tools.spark_home()}/jars/*",
+        str(Path(__file__).parent / "WarmSpark.java"),
+        str(CLIENTS),
+    ]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, env=bench.env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as jvm:
+
+        def submit_to(names: list[str]) -> None:
+            print(*names, file=jvm.stdin, flush=True)
+            expect("done\n" in (jvm.stdout or []), "the JVM failed")
+
+        submit_to(namespaces[:warm_up])
+        cpu_before = cpu_seconds(jvm.pid)
+        rate = measured / seconds(lambda: submit_to(namespaces[warm_up:]))
+        return rate, (cpu_seconds(jvm.pid) - cpu_before) / measured, mebibytes(jvm.pid)
+
+
+def daemon(plane: Plane) -> bool:
+    with Bench(plane, direct=True) as bench:
+        served = serve(bench)
+        ours, floor, pid = submitter_to(served), Floor(bench).submit, served.process.pid
+        for warming in (floor, ours):
+            per_second(warming, ROUND)
+        cpu_before = cpu_seconds(pid)
+        rates = [(per_second(ours, ROUND), per_second(floor, ROUND)) for _ in range(3)]
+        cpu, mib = (cpu_seconds(pid) - cpu_before) / (ROUND * len(rates)), mebibytes(pid)
+        latencies = [(seconds(ours), seconds(floor)) for _ in range(101)]
+        jvm_rate, jvm_cpu, jvm_mib = warm_jvm(bench)
+    rate, floor_rate = map(statistics.median, zip(*rates, strict=True))
+    latency, floor_latency = map(statistics.median, zip(*latencies, strict=True))
+    print(f"the daemon: {rate:.0f}/s, {latency * 1000:.1f} ms alone, {cpu * 1000:.2f} ms of CPU, {mib:.0f} MiB")
+    print(f"the floor: {floor_rate:.0f}/s, {floor_latency * 1000:.1f} ms alone")
+    print(f"the warm JVM: {jvm_rate:.0f}/s, {jvm_cpu * 1000:.2f} ms of CPU, {jvm_mib:.0f} MiB")
+    near_the_floor = rate >= 0.8 * floor_rate and latency <= 1.5 * floor_latency
+    return near_the_floor and rate >= 1.5 * jvm_rate and cpu <= jvm_cpu / 8 and mib <= jvm_mib / 20
