@@ -3,7 +3,7 @@ find_package(benchmark REQUIRED)
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(relight_bench_support ${support})
 target_link_libraries(relight_bench_support
-  PUBLIC benchmark::benchmark relight_base relight_engine relight_kube relight_model relight_spark relight_store)
+  PUBLIC benchmark::benchmark relight_base relight_kube relight_sim relight_spark relight_store)
 
 # Each file is one program.
 add_custom_target(benchmarks DEPENDS relight)

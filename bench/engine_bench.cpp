@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "adapters/base/identity.hpp"
 #include "adapters/kube/watch.hpp"
 #include "adapters/loop/loop.hpp"
 #include "adapters/loop/worker_thread.hpp"
@@ -12,6 +13,7 @@
 #include "engine/run/submitter.hpp"
 #include "store/sqlite_journal.hpp"
 #include "tests/sim/api_server.hpp"
+#include "tests/sim/workload.hpp"
 
 // What each stage of a submission costs, with no API server.
 namespace relight::bench {
@@ -105,8 +107,11 @@ class ModelCluster : public Cluster {
 // The engine on its real loop, worker thread and journal, with every commit synced. Plans are rendered beforehand.
 class DurableSubmissions {
  public:
-  explicit DurableSubmissions(std::int64_t count) {
-    for (std::int64_t number = 0; number < count; ++number) plans_.push_back(rendered(application_, id_of(number)));
+  DurableSubmissions(std::int64_t count, bool with_real_plans) {
+    for (std::int64_t number = 0; number < count; ++number) {
+      const std::string id = id_of(number);
+      plans_.push_back(with_real_plans ? rendered(application_, id) : sim::Workload().render(id, 1, random_app_id()));
+    }
     submitters_.resize(count);
   }
 
@@ -147,8 +152,9 @@ class DurableSubmissions {
   std::size_t begun_ = 0, ended_ = 0, released_ = 0;
 };
 
+// The simulator's plans have only the fields that the engine reads. With real ones, the model does much of the work.
 void durable_submissions(benchmark::State& state) {
-  DurableSubmissions submissions(state.range());
+  DurableSubmissions submissions(state.range(0), state.range(1) != 0);
   while (state.KeepRunning()) {
     if (std::cmp_not_equal(submissions.run(), state.range())) state.SkipWithError("some were not released");
   }
@@ -159,7 +165,12 @@ BENCHMARK(resolve_and_render)->Unit(benchmark::kMicrosecond);
 BENCHMARK(engine_steps)->Unit(benchmark::kMicrosecond);
 BENCHMARK(commits)->Arg(1)->Arg(16)->Arg(256)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(watch_parsing)->Unit(benchmark::kMicrosecond);
-BENCHMARK(durable_submissions)->Arg(2'000)->Arg(20'000)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(durable_submissions)
+    ->ArgNames({"count", "real_plans"})
+    ->ArgsProduct({{2'000, 20'000}, {0, 1}})
+    ->Iterations(1)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace relight::bench

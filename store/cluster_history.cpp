@@ -7,7 +7,6 @@
 
 #include "store/database.hpp"
 #include "store/lock_file.hpp"
-#include "store/schema.hpp"
 
 namespace relight::store {
 namespace {
@@ -27,7 +26,7 @@ class SqliteClusterHistory : public spark_cluster::History {
     naming_journal("write", path_, [&] {
       const std::lock_guard writing(locks_);
       SQLite::Transaction transaction(database_.sql(), SQLite::TransactionBehavior::IMMEDIATE);
-      checked_format(database_.sql());
+      database_.check_still_known();
       for (const spark_cluster::Transition& transition : transitions) insert_if_new(transition);
       transaction.commit();
     });

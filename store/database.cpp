@@ -9,6 +9,9 @@
 namespace relight::store {
 namespace {
 
+// Before main, and so before any connection. Counting would put every allocation under one lock.
+[[maybe_unused]] const int counts_no_memory = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
 // SQLite would apply the log to whatever file has the name. A backup's header says that it uses none.
 void refuse_stray_log(SQLite::Database& connection, const std::filesystem::path& path) {
   constexpr int write_version_at = 18;
@@ -28,7 +31,7 @@ void refuse_stray_log(SQLite::Database& connection, const std::filesystem::path&
 
 // An absolute path cannot be taken for ":memory:" or a URI.
 Database::Database(const std::filesystem::path& path, int sqlite_flags)
-    : connection_(std::filesystem::absolute(path).string(), sqlite_flags, busy_timeout_ms) {
+    : connection_(std::filesystem::absolute(path).string(), sqlite_flags | SQLite::OPEN_NOMUTEX, busy_timeout_ms) {
   // A checkpoint needs the write lock, and would change a file that turns out not to be ours.
   sqlite3_db_config(connection_.getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   // SQLite takes a file of one byte for an empty one, and would overwrite it.
@@ -48,6 +51,10 @@ SQLite::Statement& Database::statement(const std::string& text) {
 
 void Database::reset_statements() {
   for (auto& entry : statements_) entry.second.tryReset();
+}
+
+void Database::check_still_known() {
+  if (connection_.execAndGet("PRAGMA user_version").getInt() != std::ssize(migrations())) checked_format(connection_);
 }
 
 std::unique_ptr<Database> open_for_reading(const std::filesystem::path& path) {

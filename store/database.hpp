@@ -12,7 +12,7 @@
 
 namespace relight::store {
 
-// One connection to a journal's file.
+// One connection to a journal's file, for one thread at a time.
 class Database {
  public:
   static constexpr int busy_timeout_ms = 10'000;
@@ -26,6 +26,8 @@ class Database {
   // Prepared once, and reset for each use. Step it to its end, or it keeps the log from being emptied.
   SQLite::Statement& statement(const std::string& text);
   void reset_statements();
+  // For each write: throws if a newer release has migrated the file since it was opened.
+  void check_still_known();
 
  private:
   SQLite::Database connection_;

@@ -7,7 +7,6 @@
 #include "store/database.hpp"
 #include "store/lock_file.hpp"
 #include "store/rows.hpp"
-#include "store/schema.hpp"
 
 namespace relight::store {
 namespace {
@@ -40,7 +39,7 @@ bool Retention::step(Pass& pass) {
     const std::vector<std::int64_t> rows = next_rows(pass);
     const std::lock_guard writing(*locks_);
     SQLite::Transaction transaction(database_->sql(), SQLite::TransactionBehavior::IMMEDIATE);
-    checked_format(database_->sql());
+    database_->check_still_known();
     int removed = 0;
     for (const std::int64_t row : rows) {
       if (!is_old(row, pass)) continue;

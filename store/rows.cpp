@@ -109,18 +109,30 @@ constexpr std::array<std::string_view, 19> kept_columns{
 
 enum class Table { starts, retired };
 
+template <class Row, class Visit>
+void visit_columns_of(Table table, Row& row, Visit visit) {
+  const auto if_present = [&](const char* name, auto& value) {
+    if (table == Table::starts || std::count(kept_columns.begin(), kept_columns.end(), name) > 0) visit(name, value);
+  };
+  if_present("number", row.row);
+  visit_fixed_columns(row, if_present);
+  visit_changing_columns(row, if_present);
+}
+
+std::string select_clause(Table table) {
+  std::vector<const char*> names;
+  const Submission any;
+  visit_columns_of(table, any, [&](const char* name, const auto& /*value*/) { names.push_back(name); });
+  return fmt::format("SELECT {} FROM {} ", fmt::join(names, ", "), table == Table::starts ? "starts" : "retired");
+}
+
 std::vector<Submission> load_all(SQLite::Statement& select, Table table) {
   std::vector<Submission> rows;
   while (select.executeStep()) {
     Submission& row = rows.emplace_back();
-    const auto load_column = [&](const char* name, auto& value) {
-      if (table == Table::starts || std::count(kept_columns.begin(), kept_columns.end(), name) > 0)
-        load(select.getColumn(name), value);
-    };
+    int index = 0;
     if (table == Table::retired) row.reason = "its history has been removed by --retain";
-    load_column("number", row.row);
-    visit_fixed_columns(row, load_column);
-    visit_changing_columns(row, load_column);
+    visit_columns_of(table, row, [&](const char* /*name*/, auto& value) { load(select.getColumn(index++), value); });
   }
   return rows;
 }
@@ -143,13 +155,16 @@ std::vector<Submission> select_from(Database& database, Table table, const Query
     if (query.repaired_since) visit("repaired_at >= ?", *query.repaired_since);
     if (query.cluster) visit("cluster = ?", *query.cluster);
     // The plus keeps SQLite from reading a whole namespace where another index finds a few rows.
-    if (!query.namespaces.empty()) visit("+namespace IN (SELECT value FROM json_each(?))", query.namespaces);
+    if (query.namespaces.size() == 1) visit("+namespace = ?", query.namespaces.front());
+    if (query.namespaces.size() > 1) visit("+namespace IN (SELECT value FROM json_each(?))", query.namespaces);
     if (query.id) visit("id = ?", *query.id);
     if (query.pod_name) visit("pod_name = ?", *query.pod_name);
     if (query.app_id) visit("app_id = ?", *query.app_id);
     if (query.before_row) visit("number < ?", *query.before_row);
   };
-  std::string text = table == Table::starts ? "SELECT * FROM starts " : "SELECT * FROM retired ";
+  static const std::string from_starts = select_clause(Table::starts);
+  static const std::string from_retired = select_clause(Table::retired);
+  std::string text = table == Table::starts ? from_starts : from_retired;
   text += query.unsettled ? unsettled_rows : query.unfinished ? "WHERE ended_at IS NULL" : "WHERE TRUE";
   visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
 
@@ -167,9 +182,20 @@ bool may_mean_retired(const Query& query) {
          !query.repaired_since;
 }
 
+// Most ids that are looked up are new, and SQLite prepares a sort even when it finds no row.
+bool is_known_id(Database& database, const std::string& id) {
+  Binder binder{database.statement(
+      "SELECT EXISTS (SELECT 1 FROM starts WHERE id = ?1) OR EXISTS (SELECT 1 FROM retired WHERE id = ?1)")};
+  binder.add(id);
+  bool known = false;
+  while (binder.statement.executeStep()) known = binder.statement.getColumn(0).getInt() != 0;
+  return known;
+}
+
 }  // namespace
 
 std::vector<Submission> select_starts(Database& database, const Query& query) {
+  if (query.id && !is_known_id(database, *query.id)) return {};
   std::vector<Submission> rows = select_from(database, Table::starts, query);
   if (!may_mean_retired(query)) return rows;
   for (Submission& row : select_from(database, Table::retired, query)) rows.push_back(std::move(row));

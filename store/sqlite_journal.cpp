@@ -39,7 +39,7 @@ class SqliteJournal : public Journal {
  public:
   explicit SqliteJournal(const std::filesystem::path& path)
       : path_(created_privately(path)), database_(path, SQLite::OPEN_READWRITE), locks_(path, LockFile::Access::own) {
-    database_.sql().exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
+    database_.sql().exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY");
     if (std::filesystem::file_size(path) <= most_bytes_checked_at_opening) check_pages(database_.sql());
     const std::lock_guard writing(locks_);
     migrate(database_.sql());
@@ -62,7 +62,7 @@ class SqliteJournal : public Journal {
       if (is_damaged_) throw JournalError("it is damaged");
       commit_failed_ = true;
       SQLite::Transaction transaction(database_.sql(), SQLite::TransactionBehavior::IMMEDIATE);
-      checked_format(database_.sql());  // a newer release may have migrated it since it was opened
+      database_.check_still_known();
       std::vector<CommitResult> results;
       results.reserve(changes.size());
       for (const Change& change : changes) results.push_back(change.submission.row ? update(change) : insert(change));
@@ -84,6 +84,7 @@ class SqliteJournal : public Journal {
     return reading([&] {
       std::vector<Submission> rows;
       for (const RowVersion& version : seen) {
+        if (is_still_mine(version)) continue;
         for (Submission& row : select_starts(database_, {.row = version.row})) {
           if (row.revision == version.revision && (!needs_owner(row) || locks_.is_alive(row.owner))) continue;
           complete(row, true);
@@ -138,6 +139,12 @@ class SqliteJournal : public Journal {
         throw;
       }
     });
+  }
+
+  bool is_still_mine(const RowVersion& version) {
+    return bound("SELECT 1 FROM starts WHERE number = ? AND revision = ? AND owner = ?", version.row, version.revision,
+                 self())
+        .executeStep();
   }
 
   CommitResult insert(const Change& change) {

@@ -4,12 +4,27 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <future>
 
 #include "adapters/base/environment.hpp"
 #include "engine/retry.hpp"
 #include "store/sqlite_journal.hpp"
 
 namespace relight::cli {
+namespace {
+
+// A TLS handshake is a fifth of a submission, so a request that needs no permission starts it early.
+std::unique_ptr<Journal> open_while_connecting(Session& session, const std::filesystem::path& path) {
+  session.client.send({"GET", "/version"}, [](const Reply& /*ignored*/) {});
+  std::packaged_task open([&] { return store::open_journal(path); });
+  std::future opened = open.get_future();
+  WorkerThread opener(session.loop);
+  opener.post(std::ref(open), [&] { session.loop.stop(); });
+  session.loop.run();
+  return opened.get();
+}
+
+}  // namespace
 
 std::filesystem::path journal_path(const std::optional<std::string>& given) {
   const Environment environment = Environment::of_process();
@@ -48,7 +63,7 @@ void Session::list(const Reader::Listing& listing) {
 
 Writer::Writer(Session& session, const std::filesystem::path& journal)
     : loop_(session.loop),
-      journal_(store::open_journal(journal)),
+      journal_(open_while_connecting(session, journal)),
       worker_(loop_),
       engine_({loop_, session.client, *journal_, worker_}, session.cluster, actor_name()) {}
 

@@ -18,9 +18,27 @@ std::string words_for(int status) {
   }
 }
 
+// They are half of a pod, and the half that is slowest to parse. Nothing reads them, and an update that leaves them out
+// keeps them. The pattern cannot occur within a string, where its quotes would be escaped.
+std::string without_managed_fields(std::string_view text) {
+  constexpr std::string_view opening = R"(,"managedFields":[{"manager":")";
+  std::string kept;
+  kept.reserve(text.size());
+  for (std::size_t at = text.find(opening); at != text.npos; at = text.find(opening)) {
+    const std::size_t list = at + opening.find('[');
+    const std::size_t length = measure_first_container(text.substr(list));
+    if (length == text.npos) break;
+    kept += text.substr(0, at);
+    text.remove_prefix(list + length);
+  }
+  kept += text;
+  return kept;
+}
+
 }  // namespace
 
-Json parse_object(std::string_view text) {
+Json parse_object(std::string_view whole) {
+  const std::string text = without_managed_fields(whole);
   if (measure_json(text).depth > max_json_depth) return nullptr;  // copying or printing a Json recurses
   Json value = Json::parse(text, nullptr, false);
   if (!value.is_object()) return nullptr;

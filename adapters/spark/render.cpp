@@ -65,7 +65,7 @@ void project_conf_maps(Plan& plan, const std::vector<std::string>& maps, const C
 
 Plan finish(Plan plan, const Application& application, const ConfMapKeys& keys) {
   if (application.amend) application.amend(plan);
-  hide_submission_credentials(plan);
+  if (application.needs_spark || !application.submission_auth.empty()) hide_submission_credentials(plan);
   if (application.inputs->settings.flag("spark.kubernetes.driver.service.publishNotReadyAddresses") == true) {
     publish_not_ready_addresses(plan);
   }

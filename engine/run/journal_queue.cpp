@@ -1,10 +1,25 @@
 #include "engine/run/journal_queue.hpp"
 
+#include <algorithm>
+
 namespace relight {
 
-void JournalQueue::commit(Change change, Callback<CommitResult> done) {
+// A sync costs the same for one change as for many, and requests that leave together are cheaper on both sides. So
+// the busier the process, the longer it gathers; but once half of its work is waiting, waiting is what holds it up.
+void JournalQueue::commit(Change change, std::size_t siblings, Callback<CommitResult> done) {
+  constexpr std::size_t fewest_siblings = 4;
+  constexpr Millis longest_gathering{12};
+  const bool is_first = changes_.empty();
   changes_.push_back(std::move(change));
   callbacks_.push_back(std::move(done));
+  if (siblings < fewest_siblings || 2 * changes_.size() >= siblings) {
+    gathering_.reset();
+  } else if (is_first) {
+    gathering_ = clock_.after(std::min(Millis(siblings), longest_gathering), [this] {
+      gathering_.reset();
+      flush();
+    });
+  }
   flush();
 }
 
@@ -23,7 +38,7 @@ void JournalQueue::find_first(Query query, Callback<std::optional<Submission>> d
 }
 
 void JournalQueue::flush() {
-  if (flushing_ || changes_.empty()) return;
+  if (flushing_ || gathering_ || changes_.empty()) return;
   flushing_ = true;
   auto write = [changes = std::exchange(changes_, {}), failure = failure_](Journal& journal) {
     if (failure) throw JournalError(failure->message);

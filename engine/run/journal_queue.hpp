@@ -19,7 +19,8 @@ class JournalQueue {
  public:
   JournalQueue(Journal& journal, Worker& worker, Clock& clock) : journal_(journal), worker_(worker), clock_(clock) {}
 
-  void commit(Change change, Callback<CommitResult> done);
+  // `siblings` is how many submissions are being driven. With several, a commit waits a moment for company.
+  void commit(Change change, std::size_t siblings, Callback<CommitResult> done);
 
   template <class T>
   void read(std::function<T(Journal&)> query, Callback<T> done) {
@@ -54,6 +55,7 @@ class JournalQueue {
   Clock& clock_;
   std::vector<Change> changes_;
   std::vector<Callback<CommitResult>> callbacks_;  // one for each change
+  Subscription gathering_;                         // set while those wait for more
   bool flushing_ = false;
   std::optional<Error> failure_;
   Subscription truncation_;

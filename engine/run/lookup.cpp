@@ -93,7 +93,8 @@ void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> 
     change.rewrites = is_only_recorded(*follows) && follows->pod_uid == record.pod_uid;
     if (change.rewrites) std::tie(record.row, record.revision) = std::tie(follows->row, follows->revision);
   }
-  engine.journal.commit(std::move(change), [done = std::move(done)](Result<CommitResult> result) {
+  const std::size_t siblings = engine.runner.drives();
+  engine.journal.commit(std::move(change), siblings, [done = std::move(done)](Result<CommitResult> result) {
     if (!result) return done(tl::unexpected(result.error()));
     switch (result->kind) {
       case CommitResult::Kind::applied: return done(std::move(result->stored));

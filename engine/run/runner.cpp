@@ -90,7 +90,7 @@ void Runner::commit(TaskId id, Task& task, HistoryEntry entry) {
     task.timer = clock_.after(Millis(0), [this, id, pretended] { feed(id, event::Committed{true, pretended}); });
     return;
   }
-  journal_.commit({task.machine.record, std::move(entry)}, [this, id](Result<CommitResult> result) {
+  journal_.commit({task.machine.record, std::move(entry)}, tasks_.size(), [this, id](Result<CommitResult> result) {
     if (result)
       return feed(id, event::Committed{result->kind == CommitResult::Kind::applied, std::move(result->stored)});
     warn(tasks_.at(id), result.error().message);

@@ -40,6 +40,7 @@ class Runner {
   // `done` comes on a later turn of the loop. Drives of one row take turns, but a cancel does not wait for its own.
   void drive(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> done);
 
+  std::size_t drives() const { return tasks_.size(); }
   bool is_idle() const { return tasks_.empty(); }
   bool is_driving(std::int64_t row) const { return drivers_.contains(row); }
   // Whether its owner is at work on it: another live process, or this one.

@@ -178,20 +178,6 @@ class Checking(ApplyTest):
             with self.subTest(message):
                 self.assert_refused(message, *self.words(secret(pin=PIN), kubeflow("one"), last))
 
-    def test_the_servers_warnings_about_both_templates_are_shown(self):
-        output = self.bench.ok(
-            *self.words(
-                kubeflow(
-                    driver={"template": {"spec": {"nodeSelektor": {"a": "b"}}}},
-                    executor={"template": {"spec": {"tolerashuns": []}}, "tolerations": [{"operator": "Sometimes"}]},
-                    restartPolicy={"type": "Always"},
-                )
-            )
-        )
-        for words in ("spec.nodeSelektor", "spec.tolerashuns", "Sometimes", "spec.restartPolicy.type has no effect"):
-            self.assertEqual(output.count(words), 1, output)
-        self.bench.expect_complete()
-
     def dry_run(self, *documents):
         words = [self.bench.binary, *self.words(*documents), "--dry-run"]
         return subprocess.run(words, env=self.bench.env, check=True, capture_output=True, text=True, timeout=60)
@@ -210,6 +196,24 @@ class Checking(ApplyTest):
             result = self.dry_run(secret(pin=PIN), kubeflow())
         self.assertIn("Pod/tally-driver", names(json.loads(result.stdout)["items"]))
         self.assertIn("cannot have the API server check", result.stderr)
+
+
+class ServerWarnings(ApplyTest):
+    direct = True  # the proxy drops their header
+
+    def test_the_servers_warnings_about_both_templates_are_shown(self):
+        output = self.bench.ok(
+            *self.words(
+                kubeflow(
+                    driver={"template": {"spec": {"nodeSelektor": {"a": "b"}}}},
+                    executor={"template": {"spec": {"tolerashuns": []}}, "tolerations": [{"operator": "Sometimes"}]},
+                    restartPolicy={"type": "Always"},
+                )
+            )
+        )
+        for words in ("spec.nodeSelektor", "spec.tolerashuns", "Sometimes", "spec.restartPolicy.type has no effect"):
+            self.assertEqual(sum(words in line for line in output.splitlines()), 1, output)
+        self.bench.expect_complete()
 
 
 class DataObjects(ApplyTest):

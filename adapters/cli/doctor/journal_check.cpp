@@ -41,7 +41,6 @@ void require_journal_format(const fs::path& journal) {
   SQLite::Database database(fmt::format("file://{}?{}=1", escaped, has_log ? "readonly_shm" : "immutable"),
                             SQLite::OPEN_READONLY | SQLite::OPEN_URI, store::Database::busy_timeout_ms);
   store::checked_format(database);
-  store::check_log(journal);
   store::check_pages(database);
 }
 
@@ -55,6 +54,7 @@ void require_usable(const fs::path& journal) {
   for (const char* suffix : {"", "-wal", "-shm", "-locks"}) {
     if (fs::exists(beside(journal, suffix))) require_access(beside(journal, suffix), R_OK | W_OK);
   }
+  store::check_log(journal);
   require_journal_format(journal);
 }
 
