@@ -60,7 +60,7 @@ def cluster_status(plane: Plane) -> bool:
                 cluster.run()
             times = [seconds_until_named(cluster, mishap) * 1000 for cluster in clusters]
             print(
-                f"a worker {name}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms of {len(times)}"
+                f"worker {name}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms of {len(times)}"
             )
             slowest = max(slowest, *times)
     return slowest < 1000

@@ -54,7 +54,7 @@ void wait_for_owner(Step& step) {
 bool journal_cancel(Step& step) {
   Submission& record = step.record;
   const bool has_outcome = is_final(record.state) && record.state != State::rolled_back;
-  if (!step.machine.orders.cancel_by || !record.cancelled_by.empty() || has_outcome) return false;
+  if (!step.machine.orders.cancel_by || !record.cancelled_by.empty() || has_outcome || record.superseded) return false;
 
   record.cancelled_by = *step.machine.orders.cancel_by;
   step.machine.cancel_is_new = true;

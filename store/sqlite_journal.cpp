@@ -147,13 +147,15 @@ class SqliteJournal : public Journal {
         .executeStep();
   }
 
-  CommitResult insert(const Change& change) {
-    Submission row = change.submission;
+  RowVersion latest_of_id(const Submission& row) {
     const auto latest =
         select_starts(database_, {.cluster = row.cluster, .namespaces = {row.ns}, .id = row.id, .limit = 1});
-    if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision})) {
-      return {CommitResult::Kind::conflict};
-    }
+    return latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision};
+  }
+
+  CommitResult insert(const Change& change) {
+    Submission row = change.submission;
+    if (change.follows != latest_of_id(row)) return {CommitResult::Kind::conflict};
     if (row.state == State::accepted && std::filesystem::space(path_).available < reserved_bytes) {
       return {CommitResult::Kind::no_space};
     }
@@ -167,6 +169,11 @@ class SqliteJournal : public Journal {
 
   CommitResult update(const Change& change) {
     Submission row = change.submission;
+    if (cancels_an_ended_row(change) && latest_of_id(row).row != row.row) {
+      row = load(row.row);
+      row.superseded = true;
+      return {CommitResult::Kind::conflict, std::move(row)};
+    }
     HistoryEntry entry = change.entry;
     entry.recovery = takes_over_from_dead_owner(row);
     row.recovered |= entry.recovery;

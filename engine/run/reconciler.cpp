@@ -20,9 +20,10 @@ bool forbids_another_run(const Submission& ended) {
   return ended.state != State::rolled_back && (!is_foreign(ended) || ended.released_at);
 }
 
-// A pre-resource has no owner and no pod event to announce it, if its create lands after the end.
+// A pre-resource has no owner and no pod event to announce it, if its create lands after the release or the end.
 bool may_yet_leave_pre_resources(const Submission& record, Instant now) {
-  return has_pre_resources(record) && (needs_owner(record) || record.ended_at > now - latest_landing);
+  return has_pre_resources(record) &&
+         (needs_owner(record) || std::max(record.released_at, record.ended_at) > now - latest_landing);
 }
 
 }  // namespace

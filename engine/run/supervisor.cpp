@@ -159,11 +159,13 @@ void Supervisor::scan_for_orphans() {
   struct Orphans {
     std::vector<std::int64_t> unreleased, rolling_back;
     NewRows new_rows;
+    bool any_unsettled = false;
   };
   const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces, .unsettled = true};
   const auto scan = [scope, self = engine_.self.owner, known = newest_row_](Journal& journal) {
     Orphans orphans{.new_rows = read_new_rows(journal, scope, known)};
     for_each_unfinished(journal, scope, [&](const Submission& row) {
+      orphans.any_unsettled = true;
       if (!row.owner_alive || row.owner == self)
         (is_unreleased(row.state) ? orphans.unreleased : orphans.rolling_back).push_back(row.row);
     });
@@ -176,6 +178,9 @@ void Supervisor::scan_for_orphans() {
     queue_orphans(orphans.rolling_back, other_rows_);
     for (const std::int64_t row : orphans.new_rows.with_pre_resources)
       other_rows_.add(std::to_string(row), latest_landing);
+    // A row can be recorded or released after its pod's last event, by a process that had a late reply.
+    const bool was_unsettled = std::exchange(saw_unsettled_, orphans.any_unsettled);
+    if (was_unsettled || (newest_row_ && *newest_row_ < orphans.new_rows.newest)) chores_.add("vanished", 1min);
     if (found && !std::exchange(newest_row_, orphans.new_rows.newest))
       interrupted_rows_.when_idle([this] { on_first_resumes_done(); });
     engine_.journal.truncate_log_soon();
@@ -199,6 +204,7 @@ void Supervisor::on_first_resumes_done() {
 
 // Rows whose pods went while no one watched.
 void Supervisor::find_vanished(const WorkDone& done) {
+  if (!is_synced()) return done({});  // the end of the list asks again
   auto present = std::make_shared<std::unordered_set<std::string>>();
   for (const auto& driver : drivers_) present->insert(driver.first);
   const Query scope{.cluster = engine_.cluster, .namespaces = reconciler_.options().namespaces};

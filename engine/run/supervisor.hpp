@@ -76,6 +76,7 @@ class Supervisor {
   Subscription scan_;
   Subscription recovery_deadline_;
   std::optional<std::int64_t> newest_row_;  // as of the last scan
+  bool saw_unsettled_ = false;              // likewise
   bool recovered_ = false;
   bool stopped_ = false;
   std::string last_warning_;

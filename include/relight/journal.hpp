@@ -30,6 +30,12 @@ struct Change {
   Json details;           // an insert's Job::details
 };
 
+// Such an update applies only while the row is still its id's latest, or a start that followed it would escape.
+inline bool cancels_an_ended_row(const Change& change) {
+  const Submission& row = change.submission;
+  return row.ended_at && !is_final(row.state) && !row.cancelled_by.empty();
+}
+
 struct CommitResult {
   enum class Kind { applied, conflict, no_space };
   Kind kind = Kind::applied;

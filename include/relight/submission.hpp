@@ -101,6 +101,7 @@ struct Submission {
 
   OwnerId owner = 0;
   bool owner_alive = false;  // when the row was read; not stored
+  bool superseded = false;   // a cancel could not reopen it, since its id has a later row; not stored
 
   bool creates(const std::string& path) const {
     return std::any_of(objects.begin(), objects.end(),

@@ -120,7 +120,9 @@ class Submitting(ApplyTest):
 
     def test_one_failure_is_rolled_back_and_spares_the_rest(self):
         def refuse_the_first(request, forward):
-            doomed = is_conf_create(request) and "spark.app.name=one" in json.loads(request.body)["data"]["spark.properties"]
+            doomed = (
+                is_conf_create(request) and "spark.app.name=one" in json.loads(request.body)["data"]["spark.properties"]
+            )
             return refusal(403, "Forbidden", "exceeded quota") if doomed else forward()
 
         with self.bench.faults(refuse_the_first):
@@ -172,7 +174,10 @@ class Checking(ApplyTest):
             ({**kubeflow("two"), "kind": "ScheduledSparkApplication"}, "ScheduledSparkApplication of"),
             (kubeflow("two", sparkConfigMap="absent"), "does not exist"),
             (kubeflow("two", driver=invalid), "Sometimes"),
-            (kubeflow("two", executor={"sidecars": [{"name": "a", "livenessProbe": {"tcpSocket": {"port": []}}}]}), "executors"),
+            (
+                kubeflow("two", executor={"sidecars": [{"name": "a", "livenessProbe": {"tcpSocket": {"port": []}}}]}),
+                "executors",
+            ),
             (data_object("Secret", "pair", type="kubernetes.io/tls"), "tls.crt"),
         ):
             with self.subTest(message):
@@ -224,7 +229,9 @@ class DataObjects(ApplyTest):
         self.plane.must("PATCH", f"{self.bench.api}/secrets/vault", {"stringData": {"theirs": "a", "pin": "b"}}, MERGE)
         self.bench.ok(*self.words(secret(pin="second")))
         vault = self.get("secrets/vault")
-        self.assertEqual({key: base64.b64decode(text) for key, text in vault["data"].items()}, {"pin": b"second", "theirs": b"a"})
+        self.assertEqual(
+            {key: base64.b64decode(text) for key, text in vault["data"].items()}, {"pin": b"second", "theirs": b"a"}
+        )
         self.assertFalse({"ownerReferences", "labels", "annotations"} & vault["metadata"].keys())
 
     def test_a_secrets_data_is_neither_printed_nor_journaled(self):
@@ -301,19 +308,27 @@ class WithSpark(ApplyTest):
 
             self.bench.ok(*self.words(server))
             pod = self.bench.expect_complete()
-            wait_for(lambda: "Connect server started" in log() or self.bench.pod()["status"]["phase"] == "Failed", 600, 0.5)
+            wait_for(
+                lambda: "Connect server started" in log() or self.bench.pod()["status"]["phase"] == "Failed", 600, 0.5
+            )
             self.assertIn("Connect server started", log())
             with socket.create_connection(("127.0.0.1", port), 120) as client:
                 client.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
                 self.assertEqual(client.recv(4, socket.MSG_WAITALL)[3], 4, "gRPC begins with a SETTINGS frame")
         [service] = self.get("services")["items"]
-        self.assertIn(("spark-connect", port), [(entry["name"], entry["targetPort"]) for entry in service["spec"]["ports"]])
+        self.assertIn(
+            ("spark-connect", port), [(entry["name"], entry["targetPort"]) for entry in service["spec"]["ports"]]
+        )
         self.assertLessEqual(service["spec"]["selector"].items(), pod["metadata"]["labels"].items())
 
     def test_real_spark_gets_the_templates_when_it_has_to_build_the_plan(self):
         scratch = self.bench.dir / "scratch"
         scratch.mkdir()
-        self.bench.env |= {"SPARK_HOME": str(tools.spark_home()), "SPARK_SUBMIT_OPTS": QUICK_JVM, "TMPDIR": str(scratch)}
+        self.bench.env |= {
+            "SPARK_HOME": str(tools.spark_home()),
+            "SPARK_SUBMIT_OPTS": QUICK_JVM,
+            "TMPDIR": str(scratch),
+        }
         self.bench.env["SPARK_LOCAL_IP"] = "127.0.0.1"
         application = kubeflow(
             sparkConf={"spark.relight.renderer": "spark"},

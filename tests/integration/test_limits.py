@@ -1,4 +1,4 @@
-"""Input past a stated limit is refused within a second and 200 MiB. The second is CPU time, which load disturbs less."""
+"""Input past a stated limit is refused within a second and 200 MiB. That is CPU time, which load disturbs less."""
 
 import http.client
 import json
@@ -63,7 +63,11 @@ class LimitTest(unittest.TestCase):
     def start(self, words, env=None):
         with open(self.dir / "output", "w") as output:
             child = subprocess.Popen(
-                [tools.BINARY, *words], env=self.env | (env or {}), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                [tools.BINARY, *words],
+                env=self.env | (env or {}),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
             )
         self.addCleanup(stop, child)
         return child
@@ -112,7 +116,10 @@ class Files(LimitTest):
             "spark.kubernetes.executor.podTemplateFile",
             "spark.kubernetes.kerberos.krb5.path",
             *(f"{AUTH}.driver.{name}" for name in ("caCertFile", "clientCertFile", "clientKeyFile")),
-            *(f"{AUTH}.submission.{name}" for name in ("caCertFile", "clientCertFile", "clientKeyFile", "oauthTokenFile")),
+            *(
+                f"{AUTH}.submission.{name}"
+                for name in ("caCertFile", "clientCertFile", "clientKeyFile", "oauthTokenFile")
+            ),
         )
         for words in (
             *(self.submit(f"{key}={huge}") for key in settings),
@@ -155,16 +162,25 @@ class Files(LimitTest):
             (lambda: "spark.kubernetes.driver.annotation.a=" + "x" * (MIB // 2), "limit of 256 KiB"),
             (lambda: "spark.relight.id=" + "x" * MIB, "limit of 512 bytes"),
             (lambda: "spark.kubernetes.namespace=${spark.a}\nspark.a=${spark.a}", "more than 256"),
-            (lambda: "spark.kubernetes.namespace=${spark.a}\nspark.a=${spark.a}" + "x" * (MIB - 100), "expand past the limit of 1 MiB"),
+            (
+                lambda: "spark.kubernetes.namespace=${spark.a}\nspark.a=${spark.a}" + "x" * (MIB - 100),
+                "expand past the limit of 1 MiB",
+            ),
         ):
             self.expect_refused(cause, self.submit(options=("--properties-file", self.file(make()))), cause)
 
     def test_what_no_config_map_could_hold_is_not_read_in_full(self):
         for number in range(100):
             os.truncate(self.file("", f"hadoop/{number}.xml"), MIB - 100)
-        self.expect_refused("Hadoop's folder", self.submit(), "limit of 1 MiB", {"HADOOP_CONF_DIR": f"{self.dir}/hadoop"})
+        self.expect_refused(
+            "Hadoop's folder", self.submit(), "limit of 1 MiB", {"HADOOP_CONF_DIR": f"{self.dir}/hadoop"}
+        )
         os.truncate(large := self.file(""), ROOM)
-        keys = "spark.kubernetes.executor.podTemplateFile", "spark.kubernetes.kerberos.krb5.path", f"{AUTH}.driver.caCertFile"
+        keys = (
+            "spark.kubernetes.executor.podTemplateFile",
+            "spark.kubernetes.kerberos.krb5.path",
+            f"{AUTH}.driver.caCertFile",
+        )
         for key in keys:
             self.expect_refused(key, self.submit(f"{key}={large}"), "limit of 1 MiB")
 

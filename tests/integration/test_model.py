@@ -82,7 +82,9 @@ class Contract(unittest.TestCase):
                 versions += [reply] if is_new else []
                 answers.append((status, essence(reply), is_new))
         self.log.append(f"{method} {path} {sent}: {answers[0]}")
-        self.assertEqual(answers[1], answers[0], "the model, then the real server, after:\n" + "\n".join(self.log[-20:]))
+        self.assertEqual(
+            answers[1], answers[0], "the model, then the real server, after:\n" + "\n".join(self.log[-20:])
+        )
         return answers[0][0]
 
     def pod(self, name="p", metadata=None, **spec):
@@ -128,7 +130,10 @@ class Current(Contract):
         if action == "free":
             return "PATCH", path, {"metadata": {"finalizers": None}}, MERGE
         if action == "delete":
-            keys, grace = dice.choice([["uid"], ["uid", "resourceVersion"]]), dice.choice([{}, {"gracePeriodSeconds": 0}])
+            keys, grace = (
+                dice.choice([["uid"], ["uid", "resourceVersion"]]),
+                dice.choice([{}, {"gracePeriodSeconds": 0}]),
+            )
             options = {"propagationPolicy": "Background", **grace}
             return "DELETE", path, lambda copies: {"preconditions": identity(copies, which, *keys), **options}
         if kind == "configmaps":

@@ -177,7 +177,9 @@ class Timeline(PageTest):
         self.browser.element("#list td.app").click()
         recovered = ["accepted", "created", "crash", "created", "provisioned", "released"]
         self.browser.await_texts(STEPS, [*TO_RELEASE, "failed", *recovered])
-        self.assertEqual([title.split(" ·")[0] for title in self.browser.texts(".start h4")], ["Attempt 1", "Attempt 2"])
+        self.assertEqual(
+            [title.split(" ·")[0] for title in self.browser.texts(".start h4")], ["Attempt 1", "Attempt 2"]
+        )
         self.assertEqual(len(self.browser.texts(".start:last-child .strip .crash")), 1)
         self.browser.element("#story summary").click()
         for item in self.plane.objects(self.bench.namespace):

@@ -41,6 +41,7 @@ struct RowFacts {
   Submission now;
   bool was_provisioned = false;
   bool was_rolling_back = false;
+  bool was_repaired = false;
 };
 
 struct JournalFacts {

@@ -90,6 +90,11 @@ class MemoryJournal : public Journal {
 
   CommitResult update(const Change& change) {
     Submission& stored = tables_->rows.at(change.submission.row - 1);
+    if (cancels_an_ended_row(change) && find({.id = stored.id, .limit = 1}).front().row != stored.row) {
+      Submission earlier = as_read(stored, true);
+      earlier.superseded = true;
+      return {CommitResult::Kind::conflict, std::move(earlier)};
+    }
     if (stored.revision != change.submission.revision) return {CommitResult::Kind::conflict, as_read(stored, true)};
     Submission row = next_revision(change);
     auto plan = change.rewrites ? row.plan : stored.plan;

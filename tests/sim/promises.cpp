@@ -65,7 +65,7 @@ Breach check_delete(const Truth& truth, const Party& sender, const std::string& 
   if (journal.history.find(uid) != std::string::npos) return {};
   if (journal.history.find(path.substr(path.rfind('/') + 1)) != std::string::npos) return {};
   const auto owes_it = [&](const RowFacts& row) {
-    return row.was_rolling_back || (row.now.pod_uid == uid && row.now.repaired_at);
+    return row.was_rolling_back || (row.now.pod_uid == uid && row.was_repaired);
   };
   return latest_row(journal, owes_it) ? Breach() : "on the record: a delete that nothing in the journal explains";
 }
@@ -129,8 +129,9 @@ Breach check_left_over(const Truth& truth, const std::string& path, const Json& 
   if (pod)
     return pod->exit_code || truth.facts.tampered.contains(app) ? Breach() : "all or nothing: " + path + " never runs";
   const auto has_its_pod = [&](const auto& entry) {
-    const bool is_tied =
-        meta(object, "namespace").empty() || truth.facts.tampered.contains(app) || is_owned_by(object, entry.first);
+    // Limit: what landed late and has no owner stays for as long as a pod has its application id.
+    const bool is_tied = entry.second.is_late_twin || meta(object, "namespace").empty() ||
+                         truth.facts.tampered.contains(app) || is_owned_by(object, entry.first);
     return entry.second.app == app && !entry.second.gone && is_tied;
   };
   if (std::any_of(truth.facts.pods.begin(), truth.facts.pods.end(), has_its_pod)) return {};

@@ -244,6 +244,44 @@ TEST_F(Races, ACancelLooksInTheClusterWhenTheJournalSaysRolledBack) {
   EXPECT_FALSE(pod());
 }
 
+TEST_F(Races, ACancelIsNotSpentOnARowThatARepeatHasSuperseded) {
+  doom("POST pods", Fate::unsent, 1s);
+  const Process& first = submit_at(here);
+  await("sends POST pods");
+  terminate();
+  await(first);
+  doom("GET pods?", Fate::slow_reply, 5s);
+  const Process& canceller = cancel_at(here);
+  await("[slow reply]");
+  doom("POST pods", Fate::slow, 9s);
+  submit_at(here);
+  await(canceller);
+  EXPECT_EQ(row(here, 1).state, State::rolled_back);
+  EXPECT_EQ(row(here, 2).state, State::cancelled);
+}
+
+TEST_F(Races, TheDaemonEndsARowThatIsRecordedAfterItsPodHasGone) {
+  await(submit_at(elsewhere));
+  doom("GET pods?", Fate::slow_reply, 9s);
+  recover_at(here);
+  run_for(100ms);
+  force_delete_pod();
+  start_daemon(here, false);
+  run_for(2min);
+  EXPECT_TRUE(is_final(row(here).state));
+}
+
+TEST_F(Races, TheDaemonSweepsAPreResourceWhoseSecondCopyOutlivesThePod) {
+  workload.has_cluster_scoped = true;
+  doom("POST /apis/scheduling", Fate::repeated, 20s);
+  await(submit_at(here));
+  force_delete_pod();
+  start_daemon(here, false);
+  await("PriorityClass app-1-class is gone");
+  await("PriorityClass app-1-class is created");
+  await("PriorityClass app-1-class is gone");
+}
+
 TEST_F(Races, ACancelLeavesAnEndedDriverAlone) {
   await(submit_at(here));
   world.agenda.run_until([this] { return witness.facts.pods.begin()->second.exit_code.has_value(); }, 1min);

@@ -43,6 +43,13 @@ bool Stage::is_quiet() const {
   return world.agenda.now() >= world.last_landing && std::all_of(processes.begin(), processes.end(), is_done);
 }
 
+// A waiter is right to go on waiting for a driver that someone has broken, and may own its row until its user gives up.
+void Stage::kill_commands() {
+  for (Process& process : processes) {
+    if (std::count(daemons_.begin(), daemons_.end(), &process) == 0) process.end("is killed");
+  }
+}
+
 // A daemon that has lived through the faults is left to settle its journal by itself. Otherwise there is a pass about
 // every minute, since drivers end and creates land in between.
 void Stage::settle() {
@@ -51,6 +58,7 @@ void Stage::settle() {
   for (Process& process : processes) process.cancel_kill();
   run_for(3s);  // a daemon whose commit has failed exits
   for (int pass = 0; pass < most_passes && !witness.verdict(); ++pass) {
+    if (pass == 2 && !witness.facts.tampered.empty()) kill_commands();
     for (const int site : {0, 1}) {
       if (!is_used_.at(site) || daemon_at(site)) continue;
       Process& process = spawn("recover", site);
@@ -62,8 +70,7 @@ void Stage::settle() {
     }
   }
   witness.judge(check_settled({world.api, witness.facts}));
-  // A waiter is right to go on waiting for a driver that someone has broken.
-  if (!is_quiet() && witness.facts.tampered.empty()) witness.judge("a command never ends");
+  if (!is_quiet()) witness.judge("a command never ends");
 }
 
 Done exit_of(Process& process) {

@@ -34,6 +34,7 @@ class Stage {
 
  private:
   bool is_quiet() const;
+  void kill_commands();
 
   Controllers controllers_{world, witness};
   std::array<Disk, 2> disks_;

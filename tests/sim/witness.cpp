@@ -56,6 +56,7 @@ void Witness::commits(Party& party, const Submission& row, const HistoryEntry& e
   known.now = row;
   known.was_provisioned |= row.state == State::provisioned || is_live(row.state);
   known.was_rolling_back |= row.state == State::rolling_back;
+  known.was_repaired |= row.repaired_at.has_value();
   journal.history += entry.reason + "\n";
   party.may_release.erase(row.row);
   if (row.state == State::provisioned && row.cancelled_by.empty()) {

@@ -38,7 +38,9 @@ def revive(bench: Bench, number: int) -> None:
         collection = f"{bench.api}/{COLLECTIONS[item['kind']]}"
         uids[old_uid] = bench.plane.must("POST", collection, item)["metadata"]["uid"]
         if item["kind"] == "Pod":
-            bench.plane.must("PATCH", f"{collection}/{item['metadata']['name']}/status", {"status": item["status"]}, MERGE)
+            bench.plane.must(
+                "PATCH", f"{collection}/{item['metadata']['name']}/status", {"status": item["status"]}, MERGE
+            )
     with closing(sqlite3.connect(bench.env["RELIGHT_JOURNAL"])) as database, database:
         for old, new in uids.items():
             database.execute(
