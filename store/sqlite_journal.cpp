@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <mutex>
 #include <system_error>
@@ -147,15 +148,26 @@ class SqliteJournal : public Journal {
         .executeStep();
   }
 
-  RowVersion latest_of_id(const Submission& row) {
-    const auto latest =
-        select_starts(database_, {.cluster = row.cluster, .namespaces = {row.ns}, .id = row.id, .limit = 1});
-    return latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision};
+  std::vector<Submission> rows_of_id(const Submission& row, std::optional<int> limit = std::nullopt) {
+    return select_starts(database_, {.cluster = row.cluster, .namespaces = {row.ns}, .id = row.id, .limit = limit});
+  }
+
+  // The row as it is now, unless it is its id's latest.
+  std::optional<Submission> if_superseded(const Submission& row) {
+    std::vector<Submission> rows = rows_of_id(row);
+    const auto stored = std::ranges::find(rows, row.row, &Submission::row);
+    if (stored == rows.begin() || stored == rows.end()) return std::nullopt;
+    complete(*stored, true);
+    stored->superseded = true;
+    return std::move(*stored);
   }
 
   CommitResult insert(const Change& change) {
     Submission row = change.submission;
-    if (change.follows != latest_of_id(row)) return {CommitResult::Kind::conflict};
+    const auto latest = rows_of_id(row, 1);
+    if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision})) {
+      return {CommitResult::Kind::conflict};
+    }
     if (row.state == State::accepted && std::filesystem::space(path_).available < reserved_bytes) {
       return {CommitResult::Kind::no_space};
     }
@@ -169,11 +181,8 @@ class SqliteJournal : public Journal {
 
   CommitResult update(const Change& change) {
     Submission row = change.submission;
-    if (cancels_an_ended_row(change) && latest_of_id(row).row != row.row) {
-      row = load(row.row);
-      row.superseded = true;
-      return {CommitResult::Kind::conflict, std::move(row)};
-    }
+    if (auto earlier = cancels_an_ended_row(change) ? if_superseded(row) : std::nullopt)
+      return {CommitResult::Kind::conflict, std::move(*earlier)};
     HistoryEntry entry = change.entry;
     entry.recovery = takes_over_from_dead_owner(row);
     row.recovered |= entry.recovery;

@@ -10,6 +10,7 @@ from tests.support.bench import DRIVER, Bench, expect, is_conf_create
 from tests.support.browser import Browser
 from tests.support.daemon import SUBMISSIONS, Daemon, serve
 from tests.support.plane import Json, Plane, wait_for
+from tools.journal_fixture import anonymous
 
 NAMESPACE = "etl"
 IMAGE = "spark.kubernetes.container.image=apache/spark:4.1.2"
@@ -80,6 +81,7 @@ class Scene:
 def busy_daemon() -> Iterator[Daemon]:
     with Plane() as plane, Bench(plane) as bench:
         bench.namespace, bench.api = plane.namespace(NAMESPACE), f"/api/v1/namespaces/{NAMESPACE}"
+        bench.binary = anonymous(bench, bench.binary)
         bench.env["RELIGHT_CLUSTER"] = "demo"
         scene = Scene(bench, serve(bench))
         scene.everyday_work(60)
@@ -91,10 +93,10 @@ def main() -> None:
     with busy_daemon() as daemon, Browser() as browser:
         since = daemon.bench.history()[-1]["accepted_at"]
         browser.emulate(1400, 860, "dark")
+        browser.driver.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
         browser.open(f"http://127.0.0.1:{daemon.port}/#since={since}&open={CRASHED}&in={NAMESPACE}")
         browser.wait(lambda: all(browser.texts(part) for part in (".step.crash", ".chart", "#list tbody")))
         browser.element("#more-filters summary").click()
-        browser.driver.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
         browser.driver.save_screenshot(tools.ROOT / "docs" / "history-page.png")
 
 

@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp apply/*.cpp serve/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(relight_cli ${sources})
 target_link_libraries(relight_cli

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/foreign/repair_policy.hpp"
+#include "engine/run/journal_queue.hpp"
 #include "engine/run/work_queue.hpp"
 
 namespace relight {
@@ -72,6 +73,45 @@ TEST_F(WorkQueueTest, AFailureIsRetriedAfterAPauseAndDoesNotKeepItBusy) {
   EXPECT_THAT(begun, testing::ElementsAre("a"));
   clock.advance(1s);
   EXPECT_THAT(begun, testing::ElementsAre("a", "a again"));
+}
+
+// Notes the size of each batch, and finishes it at once.
+struct Gathering : testing::Test, Journal, Worker {
+  void post(std::function<void()> work, std::function<void()> done) override {
+    work();
+    done();
+  }
+  std::vector<CommitResult> commit(const std::vector<Change>& changes) override {
+    batches.push_back(changes.size());
+    return std::vector<CommitResult>(changes.size());
+  }
+  OwnerId self() const override { return 1; }
+  std::vector<Submission> find(const Query& /*query*/) override { return {}; }
+  std::vector<Submission> changed(const std::vector<RowVersion>& /*seen*/) override { return {}; }
+  std::vector<UsedCollection> used_collections(const std::string& /*cluster*/) override { return {}; }
+  int count_unfinished_elsewhere(const std::string& /*cluster*/) override { return 0; }
+  bool truncate_log() override { return true; }
+
+  void ask(int commits, std::size_t siblings) {
+    while (commits-- > 0) queue.commit({}, siblings, [](const auto& /*result*/) {});
+  }
+
+  VirtualClock clock;
+  JournalQueue queue{*this, *this, clock};
+  std::vector<std::size_t> batches;
+};
+
+TEST_F(Gathering, ACommitWithFewSiblingsDoesNotWait) {
+  ask(2, 3);
+  EXPECT_THAT(batches, testing::ElementsAre(1, 1));
+}
+
+TEST_F(Gathering, CommitsWaitForHalfOfTheirSiblingsOrForTwelveMilliseconds) {
+  ask(23, 40);
+  clock.advance(11ms);
+  EXPECT_THAT(batches, testing::ElementsAre(20));
+  clock.advance(1ms);
+  EXPECT_THAT(batches, testing::ElementsAre(20, 3));
 }
 
 TEST(RepairBudget, PacesRepairsAndLimitsThemByTheHour) {

@@ -9,7 +9,7 @@
 #include "adapters/cli/audit/retaining.hpp"
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/recovery_options.hpp"
-#include "adapters/cli/serve_clusters.hpp"
+#include "adapters/cli/serve/serve_clusters.hpp"
 #include "adapters/http/address.hpp"
 
 namespace relight::cli {

@@ -1,4 +1,4 @@
-#include "adapters/cli/serve_dry_run.hpp"
+#include "adapters/cli/serve/serve_dry_run.hpp"
 
 #include <memory>
 #include <utility>

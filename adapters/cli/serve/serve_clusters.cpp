@@ -1,4 +1,4 @@
-#include "adapters/cli/serve_clusters.hpp"
+#include "adapters/cli/serve/serve_clusters.hpp"
 
 #include "adapters/base/log.hpp"
 #include "adapters/manifest/cluster/cluster_objects.hpp"

@@ -1,4 +1,4 @@
-#include "adapters/cli/apply_batch.hpp"
+#include "adapters/cli/apply/apply_batch.hpp"
 
 #include <fmt/format.h>
 

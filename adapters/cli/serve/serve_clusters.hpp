@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "adapters/cli/serve_backend.hpp"
+#include "adapters/cli/serve/serve_backend.hpp"
 #include "engine/spark_cluster/controller.hpp"
 
 namespace relight::cli {

@@ -1,4 +1,4 @@
-#include "adapters/cli/apply_requests.hpp"
+#include "adapters/cli/apply/apply_requests.hpp"
 
 #include <fmt/format.h>
 

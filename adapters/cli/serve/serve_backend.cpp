@@ -1,4 +1,4 @@
-#include "adapters/cli/serve_backend.hpp"
+#include "adapters/cli/serve/serve_backend.hpp"
 
 #include <utility>
 
@@ -7,7 +7,7 @@
 #include "adapters/base/log.hpp"
 #include "adapters/cli/recovery_options.hpp"
 #include "adapters/cli/rendering.hpp"
-#include "adapters/cli/serve_dry_run.hpp"
+#include "adapters/cli/serve/serve_dry_run.hpp"
 #include "engine/run/cancel.hpp"
 #include "engine/run/submitter.hpp"
 #include "store/sqlite_journal.hpp"
