@@ -46,8 +46,12 @@ void take_other_writers_row(Step& step, Submission& stored) {
 
 void absorb(Step& step, event::Committed& committed) {
   step.machine.committing = false;
-  if (!committed.applied) return take_other_writers_row(step, committed.stored);
-  step.record = std::move(committed.stored);
+  if (committed.applied) {
+    step.record = std::move(committed.stored);
+  } else {
+    step.machine.noted.clear();  // the last of them did not reach the journal
+    take_other_writers_row(step, committed.stored);
+  }
 }
 
 void absorb(Step& step, event::RowChanged& changed) {
@@ -76,6 +80,7 @@ void absorb(Step& step, event::CancelOrdered& ordered) { step.machine.orders.can
 
 void begin(Machine& machine, Now now) {
   machine.entered_at = now.steady;
+  machine.noted = std::move(machine.orders.noted);
   if (!machine.orders.seen) return;
   machine.driver = std::move(machine.orders.seen->driver);
   machine.deletion_seen = machine.orders.seen->deletion_seen;

@@ -45,6 +45,8 @@ struct Orders {
   bool sweep = false;
   // This process has tried before, and has journaled why it failed.
   bool is_retry = false;
+  // What those tries journaled once, and need not say again.
+  std::set<std::string> noted;
   // Stop once a rollback is journaled: it may wait on a finalizer, and has a queue of its own.
   bool hand_over_cleanup = false;
   std::optional<Seen> seen;

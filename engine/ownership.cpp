@@ -8,8 +8,6 @@ namespace {
 // Longer than an owner spends in one state when it meets every retry and wait.
 constexpr Millis owner_patience = std::chrono::minutes(2);
 
-std::string cancel_reason(const Submission& record) { return "cancelled by " + record.cancelled_by; }
-
 // A scheduler's kill looks just like a crash, so only what its caller can ask for again is resumed.
 std::optional<std::string> reason_not_to_resume(const Submission& record, Millis window, Instant now) {
   if (!record.resumable) return "it was interrupted, and is not to be resumed";

@@ -12,4 +12,6 @@ bool journal_cancel(Step& step);
 // turns a submission that must not be released towards rollback.
 bool take_charge(Step& step);
 
+inline std::string cancel_reason(const Submission& record) { return "cancelled by " + record.cancelled_by; }
+
 }  // namespace relight

@@ -23,9 +23,7 @@ void Step::note(const std::string& text) {
 
 bool Step::note_once(const std::string& text) {
   constexpr std::size_t most_notes = 32;
-  if (has_moved() || machine.orders.is_retry || machine.noted.size() >= most_notes ||
-      !machine.noted.insert(text).second)
-    return false;
+  if (has_moved() || machine.noted.size() >= most_notes || !machine.noted.insert(text).second) return false;
   note(text);
   return true;
 }

@@ -168,6 +168,9 @@ class SqliteJournal : public Journal {
     if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision})) {
       return {CommitResult::Kind::conflict};
     }
+    if (records_a_foreign_pod(change) && std::ranges::count(rows_of_id(row), row.pod_uid, &Submission::pod_uid) > 0) {
+      return {CommitResult::Kind::conflict};
+    }
     if (row.state == State::accepted && std::filesystem::space(path_).available < reserved_bytes) {
       return {CommitResult::Kind::no_space};
     }

@@ -59,7 +59,7 @@ void mount_config_map(Translation& translation, const std::string& role, const s
 
 // A ConfigMap's name may have dots, and be longer than a volume's.
 std::string volume_name_for(const std::string& map) {
-  const std::string plain = map + "-vol";
+  std::string plain = map + "-vol";
   if (plain.size() <= spark::max_label_length && map.find('.') == std::string::npos) return plain;
   return fmt::format("{}-{}-vol", spark::replace_all(map.substr(0, 50), ".", "-"), sha256_hex(map).substr(0, 8));
 }

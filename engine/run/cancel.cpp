@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "engine/ownership.hpp"
+
 namespace relight {
 namespace {
 
@@ -26,17 +28,28 @@ struct Canceller : std::enable_shared_from_this<Canceller> {
     if (settled && attempt > options.last_attempt.value_or(attempt)) return done(*settled);
     if (!latest.found)
       return settled && settled->record.row == latest.journaled->row ? done(*settled) : cancel(*latest.journaled);
-    insert_row(engine, {*latest.found, latest.journaled, {}, options.actor},
+    insert_row(engine, {row_for_found(latest), latest.journaled, {}, options.actor},
                [self = shared_from_this()](Result<std::optional<Submission>> stored) {
                  if (!stored) return self->done(tl::unexpected(stored.error()));
                  *stored ? self->cancel(**stored) : self->look_up();
                });
   }
 
+  std::string actor() const { return options.actor.value_or(engine.self.actor); }
+
+  // A late pod's row hides that its attempt has ended, so it is never on disk without the cancel.
+  Submission row_for_found(const Latest& latest) const {
+    Submission row = *latest.found;
+    if (latest.attempt_has_ended() && !is_final(row.state)) {
+      row.cancelled_by = actor();
+      row.state = State::rolling_back;
+      row.reason = cancel_reason(row);
+    }
+    return row;
+  }
+
   void cancel(const Submission& record) {
-    const Orders orders{.cancel_by = options.actor.value_or(engine.self.actor),
-                        .deletion_grace = options.grace,
-                        .actor = options.actor};
+    const Orders orders{.cancel_by = actor(), .deletion_grace = options.grace, .actor = options.actor};
     engine.runner.drive(record, orders, {}, [self = shared_from_this()](Outcome outcome) {
       if (outcome.unsettled) return self->done(std::move(outcome));
       self->settled = std::move(outcome);

@@ -27,11 +27,12 @@ bool is_news(const Json& pod, const std::optional<Submission>& journaled) {
 
 }  // namespace
 
-const std::optional<Submission>& Latest::current() const {
-  const bool has_ended = found && journaled && found->attempt == journaled->attempt && is_final(journaled->state) &&
-                         journaled->state != State::rolled_back;
-  return found && !has_ended ? found : journaled;
+bool Latest::attempt_has_ended() const {
+  return found && journaled && found->attempt == journaled->attempt && is_final(journaled->state) &&
+         journaled->state != State::rolled_back;
 }
+
+const std::optional<Submission>& Latest::current() const { return found && !attempt_has_ended() ? found : journaled; }
 
 void find_latest(Engine& engine, const Identity& identity, bool trust_watch, Callback<Latest> done) {
   const Query query{.cluster = engine.cluster, .namespaces = {identity.ns}, .id = identity.id};

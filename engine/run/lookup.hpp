@@ -18,6 +18,8 @@ struct Latest {
 
   // The one that counts. An attempt that has ended here is not revived by another journal's pod for it.
   const std::optional<Submission>& current() const;
+  // The pod that was found is of an attempt that the journal knows to be over.
+  bool attempt_has_ended() const;
 };
 
 // Looks in the cluster unless the journal's latest attempt is unfinished and its own. With `trust_watch`, the daemon's

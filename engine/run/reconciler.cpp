@@ -12,6 +12,9 @@
 namespace relight {
 namespace {
 
+// Another process has just recorded the pod.
+constexpr Millis after_a_lost_race{100};
+
 // Its owner's next commit raises no event, so a row that is in other hands is looked at again.
 WorkResult after_its_owner(const Sighting& sighting) { return {false, Millis(sighting.is_eventful() ? 250 : 2000)}; }
 
@@ -64,7 +67,7 @@ void Reconciler::settle_row(std::int64_t row, bool is_retry, const WorkDone& don
     const bool hand_over = clean_elsewhere_ && is_unreleased(record->state);
     drive(std::move(*record), {.sweep = sweep, .is_retry = is_retry, .hand_over_cleanup = hand_over},
           [=](WorkResult result) {
-            done({result.failed, revisit});
+            done({result.failed, sweep && !revisit ? result.revisit_after : revisit});
           });
   });
 }
@@ -76,10 +79,12 @@ void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retr
                     .pod_name = shown.pod_name,
                     .app_id = shown.app_id,
                     .with_plans = false};
-  find_one(query, done, [=, this](std::optional<Submission> row) {
+  find_all(query, done, [=, this](std::vector<Submission> rows) {
+    Submission* row = rows.empty() ? nullptr : &rows.front();
     if (row && needs_owner(*row)) return done(after_its_owner(sighting));
-    if (row && row->pod_uid == sighting.shown.pod_uid)
-      return reconcile_known(sighting, std::move(*row), is_retry, done);
+    if (sighting.deleted) sweep_superseded(rows);
+    if (const auto own = std::ranges::find(rows, sighting.shown.pod_uid, &Submission::pod_uid); own != rows.end())
+      return reconcile_known(sighting, std::move(*own), is_retry, done);
     if (row && !is_final(row->state)) {  // the row's own pod must be gone, so that comes first
       if (sighting.deleted) return done({});
       return drive(std::move(*row), {}, [=](WorkResult result) {
@@ -93,6 +98,13 @@ void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retr
     }
     selected || policy_->selector.empty() ? record_foreign(sighting, done) : record_if_selected(sighting, done);
   });
+}
+
+// Only the row that made an application's pre-resources knows them, and a row for a late pod may have followed it.
+void Reconciler::sweep_superseded(const std::vector<Submission>& newest_first) {
+  for (std::size_t at = 1; at < newest_first.size() && clean_elsewhere_; ++at) {
+    if (has_pre_resources(newest_first[at])) clean_elsewhere_(newest_first[at].row);
+  }
 }
 
 void Reconciler::reconcile_known(const Sighting& sighting, Submission row, bool is_retry, const WorkDone& done) {
@@ -119,7 +131,7 @@ void Reconciler::record_foreign(const Sighting& sighting, const WorkDone& done) 
       .cluster = engine_.cluster, .namespaces = {sighting.shown.ns}, .id = sighting.shown.id, .with_plans = false};
   find_one(query, done, [=, this](const std::optional<Submission>& latest) {
     Submission record = sighting.shown;
-    if (latest && latest->pod_uid == record.pod_uid) return done({false, Millis(0)});  // recorded since the last look
+    if (latest && latest->pod_uid == record.pod_uid) return done({false, after_a_lost_race});
     if (latest && is_stock(record)) record.attempt = latest->attempt + 1;
     if (latest && latest->attempt == record.attempt) {
       // A new row would hide this journal's own start from its cancel.
@@ -147,7 +159,7 @@ void Reconciler::insert_and_drive(Submission record, const std::optional<Submiss
   if (options_.dry_run) return drive(std::move(record), std::move(orders), done, true);
   insert_row(engine_, {std::move(record), follows}, [=, this](Result<std::optional<Submission>> stored) {
     if (!stored) options_.on_warning(stored.error().message);
-    if (!stored || !*stored) return done({!stored, Millis(0)});
+    if (!stored || !*stored) return done({!stored, after_a_lost_race});
     drive(std::move(**stored), orders, done, true);
   });
 }
@@ -157,7 +169,9 @@ void Reconciler::drive(Submission record, Orders orders, const WorkDone& done, b
   orders.repairs = policy_;
   orders.budget = budget_;
   orders.dry_run = options_.dry_run;
+  if (auto earlier = noted_.extract(record.row)) orders.noted = std::move(earlier.mapped());
   const bool hands_over = orders.hand_over_cleanup;
+  const bool sweeps = orders.sweep;
   const State before = record.state;
   const std::int64_t revision = record.revision;
   engine_.runner.drive(std::move(record), std::move(orders), {}, [=, this](const Outcome& outcome) {
@@ -165,17 +179,26 @@ void Reconciler::drive(Submission record, Orders orders, const WorkDone& done, b
       options_.on_outcome(before, outcome);
     if (hands_over && outcome.record.state == State::rolling_back) clean_elsewhere_(outcome.record.row);
     if (outcome.repaired) options_.on_repair(*outcome.repaired);
-    done({outcome.unsettled.has_value(), outcome.revisit_after});
+    if (outcome.unsettled && !outcome.noted.empty()) noted_[outcome.record.row] = outcome.noted;
+    // Where one late create has landed, another may yet.
+    const bool swept_some = sweeps && !outcome.noted.empty();
+    done({outcome.unsettled.has_value(), swept_some ? latest_landing : outcome.revisit_after});
+  });
+}
+
+void Reconciler::find_all(Query query, const WorkDone& done, std::function<void(std::vector<Submission>)> found) {
+  engine_.journal.find(std::move(query), [this, done, found = std::move(found)](Result<std::vector<Submission>> rows) {
+    if (rows) return found(std::move(*rows));
+    options_.on_warning(rows.error().message);
+    done({true});
   });
 }
 
 void Reconciler::find_one(Query query, const WorkDone& done, std::function<void(std::optional<Submission>)> found) {
-  engine_.journal.find_first(std::move(query),
-                             [this, done, found = std::move(found)](Result<std::optional<Submission>> row) {
-                               if (row) return found(std::move(*row));
-                               options_.on_warning(row.error().message);
-                               done({true});
-                             });
+  query.limit = 1;
+  find_all(std::move(query), done, [found = std::move(found)](std::vector<Submission> rows) {
+    found(rows.empty() ? std::nullopt : std::optional(std::move(rows.front())));
+  });
 }
 
 bool has_pre_resources(const Submission& record) {

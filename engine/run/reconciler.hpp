@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,12 +50,14 @@ class Reconciler {
 
  private:
   Orders orders_for(const Sighting& sighting, bool is_retry) const;
+  void sweep_superseded(const std::vector<Submission>& newest_first);
   void reconcile_known(const Sighting& sighting, Submission row, bool is_retry, const WorkDone& done);
   void record_if_selected(const Sighting& sighting, const WorkDone& done);
   void record_foreign(const Sighting& sighting, const WorkDone& done);
   void insert_and_drive(Submission record, const std::optional<Submission>& follows, Orders orders,
                         const WorkDone& done);
   void drive(Submission record, Orders orders, const WorkDone& done, bool is_new = false);
+  void find_all(Query query, const WorkDone& done, std::function<void(std::vector<Submission>)> found);
   void find_one(Query query, const WorkDone& done, std::function<void(std::optional<Submission>)> found);
 
   Engine& engine_;
@@ -61,6 +65,7 @@ class Reconciler {
   RecoveryOptions options_;
   std::shared_ptr<const RepairPolicy> policy_;
   std::shared_ptr<RepairBudget> budget_;
+  std::map<std::int64_t, std::set<std::string>> noted_;  // by row, for those whose last try failed
 };
 
 // How long after its sender has given up a create is expected to land, at most. Any later one waits for a full sweep.

@@ -113,6 +113,7 @@ void Runner::finish(TaskId id, Task& task) {
   task.outcome.lost_race = machine.lost_race;
   task.outcome.refusal = machine.refusal;
   task.outcome.repaired = machine.repaired;
+  task.outcome.noted = machine.noted;
   task.timer = clock_.after(Millis(0), [this, id] {
     auto node = tasks_.extract(id);
     pass_turn(node.mapped().outcome.record);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "engine/machine.hpp"
@@ -28,6 +29,7 @@ struct Outcome {
   std::optional<std::string> repaired;
   std::optional<Millis> revisit_after;
   std::string last_entry;               // of those that it added to the history
+  std::set<std::string> noted;          // for the Orders of a retry
   std::optional<std::string> withheld;  // the write at which a dry run stopped
 };
 

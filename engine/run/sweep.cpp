@@ -18,13 +18,13 @@ bool is_in_scope(const std::vector<std::string>& namespaces, const std::string& 
   return namespaces.empty() || std::count(namespaces.begin(), namespaces.end(), ns) > 0;
 }
 
-// The newest row decides, since a late pod may have been adopted under a new one.
+// While there is a pod the newest row decides, since a late one may have been adopted under a new row.
 std::vector<std::int64_t> rows_to_sweep(Journal& journal, Query query, const PodUids& pod_uids) {
   std::vector<std::int64_t> rows;
-  query.limit = 1;
   query.with_plans = false;
   for (const auto& [app_id, uids] : pod_uids) {
     query.app_id = app_id;
+    query.limit = uids.empty() ? std::nullopt : std::optional(1);
     for (const Submission& row : journal.find(query)) {
       if (is_final(row.state) && !is_foreign(row) && !uids.contains(row.pod_uid)) rows.push_back(row.row);
     }

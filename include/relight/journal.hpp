@@ -36,6 +36,11 @@ inline bool cancels_an_ended_row(const Change& change) {
   return row.ended_at && !is_final(row.state) && !row.cancelled_by.empty();
 }
 
+// Such an insert applies only if the id has no row for that pod. `follows` cannot tell, if a later attempt is known.
+inline bool records_a_foreign_pod(const Change& change) {
+  return is_foreign(change.submission) && !change.submission.pod_uid.empty();
+}
+
 struct CommitResult {
   enum class Kind { applied, conflict, no_space };
   Kind kind = Kind::applied;

@@ -40,9 +40,10 @@ class MemoryJournal : public Journal {
 
   std::vector<Submission> find(const Query& query) override {
     std::vector<Submission> found;
-    for (auto row = tables_->rows.rbegin(); row != tables_->rows.rend(); ++row) {
-      if (matches(query, *row)) found.push_back(as_read(*row, query.with_plans));
+    for (const Submission& row : tables_->rows) {
+      if (matches(query, row)) found.push_back(as_read(row, query.with_plans));
     }
+    std::reverse(found.begin(), found.end());
     if (query.id) {
       std::stable_sort(found.begin(), found.end(),
                        [](const Submission& one, const Submission& other) { return one.attempt > other.attempt; });
@@ -80,6 +81,9 @@ class MemoryJournal : public Journal {
   CommitResult insert(const Change& change) {
     const auto latest = find({.id = change.submission.id, .limit = 1});
     if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision}))
+      return {CommitResult::Kind::conflict};
+    if (records_a_foreign_pod(change) &&
+        std::ranges::count(find({.id = change.submission.id}), change.submission.pod_uid, &Submission::pod_uid) > 0)
       return {CommitResult::Kind::conflict};
     Submission row = as_read(next_revision(change), true);
     row.row = std::ssize(tables_->rows) + 1;

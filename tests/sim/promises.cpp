@@ -9,10 +9,9 @@ const Json relights_gate{{"name", "spark.apache.org/driver-resources"}};
 
 template <class Test>
 const RowFacts* latest_row(const JournalFacts& journal, Test test) {
-  for (auto row = journal.rows.rbegin(); row != journal.rows.rend(); ++row) {
-    if (test(row->second)) return &row->second;
-  }
-  return nullptr;
+  const auto found =
+      std::find_if(journal.rows.rbegin(), journal.rows.rend(), [&](const auto& row) { return test(row.second); });
+  return found == journal.rows.rend() ? nullptr : &found->second;
 }
 
 const PodFacts* facts_of(const Truth& truth, const std::string& uid) {
@@ -104,6 +103,12 @@ Breach check_second_start(const Truth& truth, const PodFacts& pod) {
   return {};
 }
 
+bool is_in_both_journals(const Truth& truth, const std::string& app) {
+  return std::ranges::all_of(truth.facts.journals, [&](const JournalFacts& journal) {
+    return latest_row(journal, [&](const RowFacts& row) { return row.now.app_id == app; }) != nullptr;
+  });
+}
+
 Breach check_complete(const Truth& truth, const Json& pod) {
   const Plan& plan = truth.facts.plans.at(app_of(pod));
   for (const std::vector<Resource>& resources : {plan.pre_resources, plan.owned, {plan.latch}}) {
@@ -115,6 +120,10 @@ Breach check_complete(const Truth& truth, const Json& pod) {
         continue;
       // Limit: a named claim may be another start's, and goes with that one's pod.
       if (!object && resource.may_exist && is_namespaced && truth.facts.pods.size() > 1) continue;
+      // Limit: another journal that saw the first pod go may delete what no pod can own.
+      if (!object && !is_namespaced && truth.facts.pods.at(meta(pod, "uid")).is_late_twin &&
+          is_in_both_journals(truth, app_of(pod)))
+        continue;
       return "never early: the driver starts without its own " + resource.name();
     }
   }

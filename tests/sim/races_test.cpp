@@ -282,6 +282,46 @@ TEST_F(Races, TheDaemonSweepsAPreResourceWhoseSecondCopyOutlivesThePod) {
   await("PriorityClass app-1-class is gone");
 }
 
+TEST_F(Races, ALatePodsRowIsNeverOnDiskWithoutItsCancel) {
+  doom("POST pods", Fate::repeated, 9s);
+  submit_at(here);
+  await(") created:");
+  await(cancel_at(here));
+  await("Pod job-1-driver is created");
+  Process& canceller = cancel_at(here);
+  await("commits row 2");
+  canceller.end("is killed");
+  await(submit_at(here));
+  EXPECT_EQ(row(here, 2).state, State::cancelled);
+}
+
+TEST_F(Races, ALatePodsRowDoesNotHideThePreResourcesOfTheFirst) {
+  workload.has_cluster_scoped = true;
+  doom("POST /apis/scheduling", Fate::repeated, 30s);
+  doom("POST pods", Fate::repeated, 9s);
+  submit_at(here);
+  await(") created:");
+  await(cancel_at(here));
+  await("Pod job-1-driver is created");
+  await(cancel_at(here));
+  await("PriorityClass app-1-class is created");
+  await(recover_at(here));
+  EXPECT_THAT(world.api.objects(), testing::IsEmpty());
+}
+
+TEST_F(Races, ASweepJournalsItsDeleteThoughAnEarlierTryHasFailed) {
+  doom("POST pods", Fate::repeated, 9s);
+  await(submit_at(here));
+  force_delete_pod();
+  await(recover_at(here));
+  await("Pod job-1-driver is created");
+  world.api.forbidden = {"list pods"};
+  start_daemon(here);
+  run_for(10s);
+  world.api.forbidden.clear();
+  await("which landed after the end");
+}
+
 TEST_F(Races, ACancelLeavesAnEndedDriverAlone) {
   await(submit_at(here));
   world.agenda.run_until([this] { return witness.facts.pods.begin()->second.exit_code.has_value(); }, 1min);

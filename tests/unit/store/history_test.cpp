@@ -37,16 +37,14 @@ bool plainly_matches(const HistoryFilter& filter, const Submission& row) {
          (!filter.unfinished || !is_final(row.state));
 }
 
-TEST_F(History, WhicheverIndexIsWalkedThePagesHoldWhatTheFilterMeans) {
-  std::mt19937 random(6);
-  const auto any = [&](const std::vector<std::string>& words) { return words[random() % words.size()]; };
-  const auto any_state = [&] { return static_cast<State>(random() % state_names.size()); };
-  const auto any_time = [&] { return noon + 20min * static_cast<int>(random() % 30); };
-  const std::vector<std::string> users{"ada", "ada@desk", "adam", "ada@b.org", "ada@b.org@10.0.0.1", "bo@desk"};
-  const std::vector<std::string> keys{"team", "tea", "example.com/team"};
-  std::vector<Change> changes;
-  for (int number = 0; number < 300; ++number) {
-    Submission row = draft("job" + std::to_string(number), any_state(), any_time());
+// Rows and filters from a few values each, so that they often meet.
+struct Chance {
+  std::string any(const std::vector<std::string>& words) { return words[random() % words.size()]; }
+  State any_state() { return static_cast<State>(random() % state_names.size()); }
+  Instant any_time() { return noon + 20min * static_cast<int>(random() % 30); }
+  bool maybe() { return random() % 6 == 0; }
+
+  Submission vary(Submission row) {
     row.ns = any({"a", "b", "c"});
     row.app_name = any({"", "etl", "etl-a", "etl-b", "ETL", "report", "é*"});
     row.origin = any({"cli", "api", "foreign"});
@@ -54,15 +52,10 @@ TEST_F(History, WhicheverIndexIsWalkedThePagesHoldWhatTheFilterMeans) {
     row.proxy_user = any({"", "", "ada", "bo"});
     row.labels = {{any(keys), any({"", "x", "xy"})}, {any(keys), "x"}};
     row.recovered = random() % 5 == 0;
-    changes.push_back({row});
+    return row;
   }
-  journal->commit(changes);
-  const std::vector<Submission> all = journal->find({});
 
-  Audit audit(path);
-  std::size_t matched = 0;
-  for (int trial = 0; trial < 400; ++trial) {
-    const auto maybe = [&] { return random() % 6 == 0; };
+  HistoryFilter any_filter() {
     HistoryFilter filter{.recovered = maybe(), .unfinished = maybe()};
     if (maybe()) filter.namespaces = {any({"a", "z"}), any({"a", "b"})};
     if (maybe()) filter.states = {any_state(), any_state()};
@@ -74,7 +67,26 @@ TEST_F(History, WhicheverIndexIsWalkedThePagesHoldWhatTheFilterMeans) {
     if (maybe()) filter.labels.push_back({any(keys)});
     if (maybe()) filter.since = any_time();
     if (maybe()) filter.until = any_time();
+    return filter;
+  }
 
+  std::mt19937 random{6};
+  const std::vector<std::string> users{"ada", "ada@desk", "adam", "ada@b.org", "ada@b.org@10.0.0.1", "bo@desk"};
+  const std::vector<std::string> keys{"team", "tea", "example.com/team"};
+};
+
+TEST_F(History, WhicheverIndexIsWalkedThePagesHoldWhatTheFilterMeans) {
+  Chance chance;
+  std::vector<Change> changes(300);
+  for (int number = 0; number < std::ssize(changes); ++number)
+    changes[number] = {chance.vary(draft("job" + std::to_string(number), chance.any_state(), chance.any_time()))};
+  journal->commit(changes);
+  const std::vector<Submission> all = journal->find({});
+
+  Audit audit(path);
+  std::size_t matched = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    const HistoryFilter filter = chance.any_filter();
     std::vector<std::int64_t> expected;
     for (const Submission& row : all) {
       if (plainly_matches(filter, row)) expected.push_back(row.row);

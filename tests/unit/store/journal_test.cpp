@@ -72,6 +72,17 @@ TEST_F(JournalTest, OfTwoRacingInsertsOneIsAdmitted) {
   EXPECT_EQ(commit(new_start(), {results[0].stored.row, results[0].stored.revision}).kind, Kind::applied);
 }
 
+TEST_F(JournalTest, AForeignPodOfAnEarlierAttemptIsRecordedOnce) {
+  Submission later = new_start();
+  later.attempt = 2;
+  later = commit(later).stored;
+  Submission seen = new_start();
+  seen.origin = foreign_origin;
+  seen.pod_uid = "uid-1";
+  EXPECT_EQ(commit(seen, {later.row, later.revision}).kind, Kind::applied);
+  EXPECT_EQ(commit(seen, {later.row, later.revision}).kind, Kind::conflict);
+}
+
 TEST_F(JournalTest, AStaleUpdateGetsThePresentRowAndLeavesNoHistory) {
   Submission stale = commit(new_start()).stored;
   Submission cancelled = stale;
