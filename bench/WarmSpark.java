@@ -1,7 +1,8 @@
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.NamespacedKubernetesClient;
 import java.util.Scanner;
-import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.deploy.k8s.KubernetesDriverConf;
@@ -17,10 +18,12 @@ class WarmSpark {
       new KubernetesClientBuilder().build().adapt(NamespacedKubernetesClient.class);
 
   public static void main(String[] words) {
-    var clients = new ForkJoinPool(Integer.parseInt(words[0]));
+    var clients = Executors.newFixedThreadPool(Integer.parseInt(words[0]));
     for (var input = new Scanner(System.in); input.hasNextLine(); System.out.println("done")) {
-      var namespaces = Stream.of(input.nextLine().split(" "));
-      namespaces.map(name -> clients.submit(() -> clientFor(name).run())).toList().forEach(task -> task.join());
+      var submissions = Stream.of(input.nextLine().split(" "))
+          .map(namespace -> CompletableFuture.runAsync(() -> clientFor(namespace).run(), clients))
+          .toArray(CompletableFuture[]::new);
+      if (CompletableFuture.allOf(submissions).handle((none, error) -> error != null).join()) System.exit(1);
     }
     System.exit(0);
   }

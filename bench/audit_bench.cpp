@@ -136,9 +136,9 @@ void add_benchmarks() {
     for (const auto& [condition, text] : conditions) name += fmt::format("/{}={}", condition, text);
     add(name, page, conditions);
   }
-  add("summary_of_a_month/by_app", summary_of_a_month, Grouping::By::app);
-  add("summary_of_a_month/by_namespace", summary_of_a_month, Grouping::By::ns);
-  add("summary_of_a_month/by_day", summary_of_a_month, Grouping::By::time);
+  add("summary_of_a_month/by_app", summary_of_a_month, Grouping::By::app)->Iterations(5);
+  add("summary_of_a_month/by_namespace", summary_of_a_month, Grouping::By::ns)->Iterations(5);
+  add("summary_of_a_month/by_day", summary_of_a_month, Grouping::By::time)->Iterations(5);
   add("export/jsonl/a_hundredth", export_rows, "jsonl", 100)->Iterations(1);
   add("export/jsonl/all", export_rows, "jsonl", 1)->Iterations(1);
   add("export/csv/all", export_rows, "csv", 1)->Iterations(1);
