@@ -41,7 +41,7 @@ bool plainly_matches(const HistoryFilter& filter, const Submission& row) {
 struct Chance {
   std::string any(const std::vector<std::string>& words) { return words[random() % words.size()]; }
   State any_state() { return static_cast<State>(random() % state_names.size()); }
-  Instant any_time() { return noon + 20min * static_cast<int>(random() % 30); }
+  Instant any_time() { return Past::noon + 20min * static_cast<int>(random() % 30); }
   bool maybe() { return random() % 6 == 0; }
 
   Submission vary(Submission row) {
