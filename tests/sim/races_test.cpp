@@ -261,6 +261,7 @@ TEST_F(Races, ACancelIsNotSpentOnARowThatARepeatHasSuperseded) {
 }
 
 TEST_F(Races, TheDaemonEndsARowThatIsRecordedAfterItsPodHasGone) {
+  world.faults.node_is_dead = true;  // so that the driver stays pending
   await(submit_at(elsewhere));
   doom("GET pods?", Fate::slow_reply, 9s);
   recover_at(here);
@@ -268,7 +269,7 @@ TEST_F(Races, TheDaemonEndsARowThatIsRecordedAfterItsPodHasGone) {
   force_delete_pod();
   start_daemon(here, false);
   run_for(2min);
-  EXPECT_TRUE(is_final(row(here).state));
+  EXPECT_EQ(row(here).state, State::lost);
 }
 
 TEST_F(Races, TheDaemonSweepsAPreResourceWhoseSecondCopyOutlivesThePod) {
@@ -328,6 +329,22 @@ TEST_F(Races, ACancelLeavesAnEndedDriverAlone) {
   ASSERT_TRUE(pod());
   await(cancel_at(here));
   EXPECT_TRUE(pod());
+}
+
+TEST_F(Races, AnExitAfterADeletionThatNoOneWatchedIsNoSuccess) {
+  workload.has_node_name = true;
+  world.faults.node_is_dead = true;  // this test plays the kubelet
+  await(submit_at(here));
+  witness.starts(*pod());
+  world.api.remove(pod_path);
+  run_for(1s);
+  witness.exits(*pod(), 0, false);
+  const Json exited{{"terminated", {{"exitCode", 0}, {"finishedAt", format_timestamp(world.agenda.wall())}}}};
+  world.api.edit(pod_path, [&](Json& ended) {
+    ended["status"]["containerStatuses"][0] = {{"name", "driver"}, {"state", exited}};
+  });
+  await(recover_at(here));
+  EXPECT_EQ(row(here).reason, "the driver was stopped, and exited with 0: its pod was deleted");
 }
 
 TEST_F(Races, APodOnADeadNodeEndsTheWaitAndHoldsBackTheNextAttempt) {

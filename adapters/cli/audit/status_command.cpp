@@ -121,7 +121,7 @@ void status(const Options& options) {
   const Story story = story_of(options, find_for_status(options));
   if (options.output == "json") return print_out(printable_json(story_json(story), 2) + "\n");
   print_table(facts_of(story));
-  for (const Table& table : {timeline_of(story), objects_of(story), settings_of(story)}) {
+  for (const Table& table : {settings_of(story), objects_of(story), timeline_of(story)}) {
     if (table.size() == 1) continue;
     print_out("\n");
     print_table(table);
