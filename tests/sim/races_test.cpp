@@ -273,14 +273,13 @@ TEST_F(Races, TheDaemonEndsARowThatIsRecordedAfterItsPodHasGone) {
 }
 
 TEST_F(Races, TheDaemonSweepsAPreResourceWhoseSecondCopyOutlivesThePod) {
-  workload.has_cluster_scoped = true;
-  doom("POST /apis/scheduling", Fate::repeated, 20s);
+  workload.has_secret = true;
+  doom("POST secrets", Fate::repeated, 20s);
   await(submit_at(here));
   force_delete_pod();
-  start_daemon(here, false);
-  await("PriorityClass app-1-class is gone");
-  await("PriorityClass app-1-class is created");
-  await("PriorityClass app-1-class is gone");
+  start_daemon(here);
+  await("job-1-secret is created");
+  await("job-1-secret is gone");
 }
 
 TEST_F(Races, ALatePodsRowIsNeverOnDiskWithoutItsCancel) {
