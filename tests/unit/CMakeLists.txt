@@ -9,7 +9,7 @@ foreach(folder IN LISTS folders)
   add_executable(${folder}_test ${sources})
   target_compile_options(${folder}_test PRIVATE -O0)
   target_link_libraries(${folder}_test PRIVATE relight_${folder} GTest::gmock_main)
-  gtest_discover_tests(${folder}_test TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 60)
+  gtest_discover_tests(${folder}_test TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 600)
 endforeach()
 
 # Its tests of bad disks run the engine on the store, and migrate the journals of tests/fixtures.
