@@ -60,7 +60,7 @@ void summary_of_a_month(benchmark::State& state, Grouping::By by) {
 
 // The program itself, under GNU time: a child of this process would inherit its peak.
 void export_rows(benchmark::State& state, const char* format, int divisor) {
-  const std::filesystem::path peak = journals().scratch.path / "peak";
+  const std::filesystem::path peak = journals().scratch.path() / "peak";
   const std::string command =
       fmt::format("/usr/bin/time -f %M -o '{}' '{}' history --journal '{}' -o {} --limit {} | wc -l", peak.string(),
                   RELIGHT_BINARY, journals().filled.string(), format, journals().count / divisor);

@@ -9,11 +9,11 @@
 #include "adapters/loop/worker_thread.hpp"
 #include "bench/support/filled_journal.hpp"
 #include "bench/support/sample_job.hpp"
-#include "bench/support/scratch.hpp"
 #include "engine/run/submitter.hpp"
 #include "store/sqlite_journal.hpp"
 #include "tests/sim/api_server.hpp"
 #include "tests/sim/workload.hpp"
+#include "tests/unit/support/temp_dir.hpp"
 
 // What each stage of a submission costs, with no API server.
 namespace relight::bench {
@@ -52,8 +52,8 @@ void engine_steps(benchmark::State& state) {
 
 // Submissions a second up to their release, when this many share each of the four syncs.
 void commits(benchmark::State& state) {
-  const Scratch scratch;
-  const auto journal = store::open_journal(scratch.path / "journal.db");
+  const TempDir scratch;
+  const auto journal = store::open_journal(scratch.path() / "journal.db");
   std::int64_t next = 0;
   for (; state.KeepRunning(); next += state.range())
     commit_side_by_side(*journal, next, state.range(), State::released);
@@ -142,10 +142,10 @@ class DurableSubmissions {
 
   const spark::Application application_ = resolved(sample_arguments());
   std::vector<Plan> plans_;
-  const Scratch scratch_;
+  const TempDir scratch_;
   Loop loop_;
   ModelCluster cluster_{loop_};
-  const std::unique_ptr<Journal> journal_ = store::open_journal(scratch_.path / "journal.db");
+  const std::unique_ptr<Journal> journal_ = store::open_journal(scratch_.path() / "journal.db");
   WorkerThread worker_{loop_};
   Engine engine_{{loop_, cluster_, *journal_, worker_}, "model", "bench@localhost"};
   std::vector<std::unique_ptr<Submitter>> submitters_;

@@ -164,11 +164,12 @@ class SqliteJournal : public Journal {
 
   CommitResult insert(const Change& change) {
     Submission row = change.submission;
-    const auto latest = rows_of_id(row, 1);
-    if (change.follows != (latest.empty() ? RowVersion{} : RowVersion{latest[0].row, latest[0].revision})) {
+    const bool is_sighted = records_a_foreign_pod(change);
+    const auto known = rows_of_id(row, is_sighted ? std::nullopt : std::optional(1));
+    if (change.follows != (known.empty() ? RowVersion{} : RowVersion{known[0].row, known[0].revision})) {
       return {CommitResult::Kind::conflict};
     }
-    if (records_a_foreign_pod(change) && std::ranges::count(rows_of_id(row), row.pod_uid, &Submission::pod_uid) > 0) {
+    if (is_sighted && std::ranges::count(known, row.pod_uid, &Submission::pod_uid) > 0) {
       return {CommitResult::Kind::conflict};
     }
     if (row.state == State::accepted && std::filesystem::space(path_).available < reserved_bytes) {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "bench/support/scratch.hpp"
 #include "relight/journal.hpp"
+#include "tests/unit/support/temp_dir.hpp"
 
 // Made-up history for benchmarks: 20 namespaces, 500 applications, 50 users and 25 teams, in which most submissions
 // succeed, 5% fail, 1% are recovered and 0.1% are lost.
@@ -34,8 +34,8 @@ struct Journals {
 
   const std::int64_t count;
   const Instant newest;
-  const Scratch scratch;
-  const std::filesystem::path filled = scratch.path / "filled.db", empty = scratch.path / "empty.db";
+  const TempDir scratch;
+  const std::filesystem::path filled = scratch.path() / "filled.db", empty = scratch.path() / "empty.db";
 };
 
 }  // namespace relight::bench

@@ -29,6 +29,16 @@ bool may_yet_leave_pre_resources(const Submission& record, Instant now) {
          (needs_owner(record) || std::max(record.released_at, record.ended_at) > now - latest_landing);
 }
 
+template <class Rows>
+Callback<Rows> unless_read_fails(const RecoveryOptions& options, const WorkDone& done,
+                                 std::function<void(Rows)> found) {
+  return [&options, done, found = std::move(found)](Result<Rows> rows) {
+    if (rows) return found(std::move(*rows));
+    options.on_warning(rows.error().message);
+    done({true});
+  };
+}
+
 }  // namespace
 
 Reconciler::Reconciler(Engine& engine, RecoveryOptions options, std::function<void(std::int64_t row)> clean_elsewhere)
@@ -187,18 +197,11 @@ void Reconciler::drive(Submission record, Orders orders, const WorkDone& done, b
 }
 
 void Reconciler::find_all(Query query, const WorkDone& done, std::function<void(std::vector<Submission>)> found) {
-  engine_.journal.find(std::move(query), [this, done, found = std::move(found)](Result<std::vector<Submission>> rows) {
-    if (rows) return found(std::move(*rows));
-    options_.on_warning(rows.error().message);
-    done({true});
-  });
+  engine_.journal.find(std::move(query), unless_read_fails(options_, done, std::move(found)));
 }
 
 void Reconciler::find_one(Query query, const WorkDone& done, std::function<void(std::optional<Submission>)> found) {
-  query.limit = 1;
-  find_all(std::move(query), done, [found = std::move(found)](std::vector<Submission> rows) {
-    found(rows.empty() ? std::nullopt : std::optional(std::move(rows.front())));
-  });
+  engine_.journal.find_first(std::move(query), unless_read_fails(options_, done, std::move(found)));
 }
 
 bool has_pre_resources(const Submission& record) {

@@ -36,17 +36,17 @@ void Stage::run_for(Millis time) {
   run_until([] { return false; }, time);
 }
 
+bool Stage::is_daemon(const Process& process) const { return std::ranges::count(daemons_, &process) > 0; }
+
 bool Stage::is_quiet() const {
-  const auto is_done = [this](const Process& process) {
-    return !process.is_alive() || std::count(daemons_.begin(), daemons_.end(), &process) > 0;
-  };
+  const auto is_done = [this](const Process& process) { return !process.is_alive() || is_daemon(process); };
   return world.agenda.now() >= world.last_landing && std::all_of(processes.begin(), processes.end(), is_done);
 }
 
 // A waiter is right to go on waiting for a driver that someone has broken, and may own its row until its user gives up.
 void Stage::kill_commands() {
   for (Process& process : processes) {
-    if (std::count(daemons_.begin(), daemons_.end(), &process) == 0) process.end("is killed");
+    if (!is_daemon(process)) process.end("is killed");
   }
 }
 

@@ -33,6 +33,7 @@ class Stage {
   void settle();
 
  private:
+  bool is_daemon(const Process& process) const;
   bool is_quiet() const;
   void kill_commands();
 
