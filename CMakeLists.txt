@@ -21,6 +21,13 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
 
+# With the C library's allocator a submission takes a sixth more CPU. The sanitizers bring their own.
+add_library(relight_allocator INTERFACE)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(relight_allocator INTERFACE mimalloc)
+endif()
+
 add_subdirectory(include)
 add_subdirectory(engine)
 add_subdirectory(store)

@@ -9,7 +9,7 @@ target_link_libraries(relight_bench_support
 add_custom_target(benchmarks DEPENDS relight)
 foreach(name audit_bench engine_bench seed_journal)
   add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE relight_bench_support)
+  target_link_libraries(${name} PRIVATE relight_bench_support relight_allocator)
   add_dependencies(benchmarks ${name})
 endforeach()
 target_compile_definitions(audit_bench PRIVATE RELIGHT_BINARY="$<TARGET_FILE:relight>")

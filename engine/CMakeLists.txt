@@ -1,7 +1,7 @@
 # Pure: no port is called from these.
 set(decisions admission.cpp calls.cpp create.cpp driver_view.cpp fence.cpp follow.cpp machine.cpp namesake.cpp
   objects.cpp ownership.cpp primitives.cpp protocol.cpp release.cpp remove.cpp retry.cpp stamp.cpp step.cpp
-  foreign/oversight.cpp foreign/sighting.cpp foreign/stock.cpp)
+  wanted.cpp foreign/oversight.cpp foreign/sighting.cpp foreign/stock.cpp)
 # What connects them to the ports.
 set(running run/cancel.cpp run/journal_queue.cpp run/lookup.cpp run/reader.cpp run/runner.cpp run/submitter.cpp
   run/wait.cpp run/reconciler.cpp run/recovery.cpp run/supervisor.cpp run/survey.cpp run/sweep.cpp run/work_queue.cpp)

@@ -62,14 +62,17 @@ const Reply* Calls::get(const std::string& path, std::string_view label) {
   return ask({path, "GET " + std::string(label)}, [&] { return Request{"GET", path}; });
 }
 
-const Reply* Calls::create(const std::string& collection, const std::string& name, const std::function<Json()>& body) {
-  return ask({collection + "/" + name, std::string(create_label)}, [&] {
-    return Request{"POST", collection, to_text(body())};
-  });
+const Reply* Calls::create(const std::string& collection, const std::string& name,
+                           const std::function<std::string()>& body, const Fields* wanted) {
+  return ask({collection + "/" + name, std::string(create_label)},
+             [&] { return Request{.method = "POST", .path = collection, .body = body(), .wanted = wanted}; });
 }
 
-const Reply* Calls::patch(const std::string& path, const Json& patch, const char* content_type) {
-  return ask({path, "PATCH"}, [&] { return Request{"PATCH", path, to_text(patch), content_type}; });
+const Reply* Calls::patch(const std::string& path, const Json& patch, const char* content_type, const Fields* wanted) {
+  return ask({path, "PATCH"}, [&] {
+    return Request{
+        .method = "PATCH", .path = path, .body = to_text(patch), .content_type = content_type, .wanted = wanted};
+  });
 }
 
 const Reply* Calls::put(const std::string& path, const Json& body) {
@@ -80,8 +83,8 @@ const Reply* Calls::remove(const std::string& path, const Json& options) {
   return ask({path, "DELETE"}, [&] { return Request{"DELETE", path, to_text(options)}; });
 }
 
-const Reply* Calls::review(const std::string& path, std::string_view label, const Json& body) {
-  return ask({path, "review " + std::string(label)}, [&] { return Request{"POST", path, to_text(body)}; });
+const Reply* Calls::review(std::string_view label, const Request& request) {
+  return ask({request.path, "review " + std::string(label)}, [&] { return request; });
 }
 
 void Calls::forget() {

@@ -35,12 +35,14 @@ class Calls {
 
   // Two reads of one path are separate questions if their labels differ.
   const Reply* get(const std::string& path, std::string_view label = "");
-  const Reply* create(const std::string& collection, const std::string& name, const std::function<Json()>& body);
-  const Reply* patch(const std::string& path, const Json& patch, const char* content_type);
+  const Reply* create(const std::string& collection, const std::string& name, const std::function<std::string()>& body,
+                      const Fields* wanted = nullptr);
+  const Reply* patch(const std::string& path, const Json& patch, const char* content_type,
+                     const Fields* wanted = nullptr);
   const Reply* put(const std::string& path, const Json& body);
   const Reply* remove(const std::string& path, const Json& options);
   // A POST that stores nothing. It is tried once.
-  const Reply* review(const std::string& path, std::string_view label, const Json& body);
+  const Reply* review(std::string_view label, const Request& request);
 
   // After this pass, forgets the replies about one object, or all of them, and pauses before asking again.
   void again(const std::string& path) { repeats_.push_back(path); }

@@ -14,11 +14,7 @@ namespace relight {
 namespace {
 
 const Reply* review_on_pods(Step& step, const char* verb) {
-  const Json attributes{{"namespace", step.record.ns}, {"resource", "pods"}, {"verb", verb}};
-  const Json review{{"apiVersion", "authorization.k8s.io/v1"},
-                    {"kind", "SelfSubjectAccessReview"},
-                    {"spec", {{"resourceAttributes", attributes}}}};
-  return step.calls.review("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", verb, review);
+  return step.calls.review(verb, pod_access_review(step.record.ns, verb));
 }
 
 void remember_uid(Step& step, const Resource& resource, const Json& object) {
@@ -54,6 +50,14 @@ bool check_cluster_scoped(Step& step, const Resource& resource) {
 
 }  // namespace
 
+Request pod_access_review(const std::string& ns, const char* verb) {
+  const Json attributes{{"namespace", ns}, {"resource", "pods"}, {"verb", verb}};
+  const Json review{{"apiVersion", "authorization.k8s.io/v1"},
+                    {"kind", "SelfSubjectAccessReview"},
+                    {"spec", {{"resourceAttributes", attributes}}}};
+  return {"POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", to_text(review)};
+}
+
 bool choose_route(Step& step) {
   Machine& machine = step.machine;
   if (!step.record.may_gate) machine.route = Route::latch;
@@ -68,7 +72,7 @@ bool choose_route(Step& step) {
 }
 
 bool create_pre_resource(Step& step, const Resource& resource) {
-  const auto creation = create_object(step, {resource, "", [&] { return resource.body; }});
+  const auto creation = create_object(step, {resource, "", [&] { return to_text(resource.body); }});
   if (!creation) return false;
   const bool is_ours_by_id = label_of(creation->object, label::id) == step.record.id_label &&
                              attempt_of(creation->object) == step.record.attempt;
@@ -83,7 +87,10 @@ bool create_pre_resource(Step& step, const Resource& resource) {
 bool create_pod(Step& step) {
   const Resource& pod = step.record.plan->pod;
   const bool gated = step.machine.route != Route::latch;
-  const auto creation = create_object(step, {pod, "", [&] { return with_our_gate(pod.body, gated); }});
+  const auto body = [&] {
+    return has_our_gate(pod.body) == gated ? to_text(pod.body) : to_text(with_our_gate(pod.body, gated));
+  };
+  const auto creation = create_object(step, {pod, "", body, wanted::of_own_pod()});
   if (!creation) return false;
 
   if (creation->kind == Creation::Kind::ours) {
@@ -175,7 +182,7 @@ bool create_owned(Step& step, const Resource& resource) {
   const auto body = [&] {
     Json owned = resource.body;
     owned["metadata"]["ownerReferences"] = owned_by_pod(record.pod_name, record.pod_uid);
-    return owned;
+    return to_text(owned);
   };
   const auto creation = create_object(step, {resource, record.pod_uid, body});
   if (!creation) return false;

@@ -5,6 +5,9 @@
 // The actions that build a submission up to its release. See protocol.cpp for how they are called.
 namespace relight {
 
+// With "patch", the first request of nearly every start.
+Request pod_access_review(const std::string& ns, const char* verb);
+
 // Asks the server whether this user could lift a gate. No answer means the latch.
 bool choose_route(Step& step);
 bool create_pre_resource(Step& step, const Resource& resource);

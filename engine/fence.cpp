@@ -46,7 +46,7 @@ std::optional<Fence> fence_pod(Step& step, const Json& pod) {
 
   if (!latch) {
     if (is_terminating(pod)) return Fence::unfenced;
-    const auto creation = create_object(step, {blocker, uid_of(pod), [&] { return blocker.body; }});
+    const auto creation = create_object(step, {blocker, uid_of(pod), [&] { return to_text(blocker.body); }});
     if (!creation) return std::nullopt;
     if (creation->kind == Creation::Kind::refused && !can_do_without_blocker(step, blocker, creation->reply)) {
       step.fail_write("create the blocker, " + title, creation->reply);

@@ -7,8 +7,6 @@
 namespace relight {
 namespace {
 
-// Every driver is pending for a moment, and that is not worth a commit.
-constexpr Millis ordinary_pending = std::chrono::seconds(2);
 // A kubelet that has not reported this long after a pod's deletion deadline is taken for dead.
 constexpr Millis overdue_deletion = std::chrono::seconds(30);
 

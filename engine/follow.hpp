@@ -5,6 +5,9 @@
 // The actions that follow a released driver to its end.
 namespace relight {
 
+// Every driver is pending for a moment, and that is not worth a commit.
+inline constexpr Millis ordinary_pending = std::chrono::seconds(2);
+
 // True once the pod has been seen, or is known to be gone.
 bool look_at_driver(Step& step);
 // Each is true if it has journaled something in this pass.

@@ -20,12 +20,14 @@ bool is_conf_volume(const Json& volume_or_mount) {
 
 }  // namespace
 
-std::string object_name(const Json& object) { return text_field(object, {"metadata", "name"}); }
-std::string namespace_of(const Json& object) { return text_field(object, {"metadata", "namespace"}); }
-std::string uid_of(const Json& object) { return text_field(object, {"metadata", "uid"}); }
-std::string label_of(const Json& object, const char* key) { return text_field(object, {"metadata", "labels", key}); }
+const std::string& object_name(const Json& object) { return text_field(object, {"metadata", "name"}); }
+const std::string& namespace_of(const Json& object) { return text_field(object, {"metadata", "namespace"}); }
+const std::string& uid_of(const Json& object) { return text_field(object, {"metadata", "uid"}); }
+const std::string& label_of(const Json& object, const char* key) {
+  return text_field(object, {"metadata", "labels", key});
+}
 
-std::string annotation_of(const Json& object, const char* key) {
+const std::string& annotation_of(const Json& object, const char* key) {
   return text_field(object, {"metadata", "annotations", key});
 }
 

@@ -32,11 +32,11 @@ inline constexpr const char* driver_container = "relight.dev/driver-container";
 inline constexpr const char* repair = "relight.dev/repair";  // the user's: "false" exempts it
 }  // namespace annotation
 
-std::string object_name(const Json& object);
-std::string namespace_of(const Json& object);
-std::string uid_of(const Json& object);
-std::string label_of(const Json& object, const char* key);
-std::string annotation_of(const Json& object, const char* key);
+const std::string& object_name(const Json& object);
+const std::string& namespace_of(const Json& object);
+const std::string& uid_of(const Json& object);
+const std::string& label_of(const Json& object, const char* key);
+const std::string& annotation_of(const Json& object, const char* key);
 // Zero unless it is one of Relight's.
 int attempt_of(const Json& object);
 // "Service etl/pi-driver-svc"

@@ -58,7 +58,7 @@ std::optional<const Json*> read_own_pod(Step& step, std::string_view label) {
 std::optional<Creation> create_object(Step& step, const CreateOrder& order) {
   const Resource& resource = order.resource;
   const std::string path = resource.path();
-  const Reply* reply = step.calls.create(resource.collection, resource.name(), order.body);
+  const Reply* reply = step.calls.create(resource.collection, resource.name(), order.body, &order.wanted);
   if (!reply) return std::nullopt;
   const auto settled = [&](Creation::Kind kind, const Json& object) { return Creation{kind, *reply, object}; };
   if (reply->ok()) return settled(Creation::Kind::ours, reply->body);

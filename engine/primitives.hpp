@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/step.hpp"
+#include "engine/wanted.hpp"
 
 // The questions from which the protocol's actions are built. Each gives nothing while it waits or has failed.
 namespace relight {
@@ -28,8 +29,9 @@ struct Creation {
 
 struct CreateOrder {
   const Resource& resource;
-  std::string owner_uid;       // of the pod that must own it for it to be ours, if one must
-  std::function<Json()> body;  // called only when a request goes out
+  std::string owner_uid;              // of the pod that must own it for it to be ours, if one must
+  std::function<std::string()> body;  // called only when a request goes out
+  const Fields& wanted = wanted::of_creation();
 };
 
 // Creates an object. Any answer but success is settled by a read, since an earlier try or an earlier process may have

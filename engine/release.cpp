@@ -21,7 +21,8 @@ const Json* read_pod_being_released(Step& step, std::string_view label) {
 const Reply* patch_gate_away(Step& step) {
   const Json patch{{"metadata", {{"uid", step.record.pod_uid}}},
                    {"spec", {{"schedulingGates", Json::array({{{"$patch", "delete"}, {"name", our_gate}}})}}}};
-  return step.calls.patch(step.record.pod_path(), patch, "application/strategic-merge-patch+json");
+  return step.calls.patch(step.record.pod_path(), patch, "application/strategic-merge-patch+json",
+                          &wanted::of_own_pod());
 }
 
 const Reply* put_without_gate(Step& step) {
@@ -41,9 +42,9 @@ const Reply* send_lift(Step& step) {
 }  // namespace
 
 bool lift_gate(Step& step) {
-  const std::string action = fmt::format("lift the gate of Pod {}/{}", step.record.ns, step.record.pod_name);
   const Reply* reply = send_lift(step);
   if (!reply) return false;
+  const std::string action = fmt::format("lift the gate of Pod {}/{}", step.record.ns, step.record.pod_name);
   if (!was_sent(*reply)) {
     step.fail_write(action, *reply);
     return false;

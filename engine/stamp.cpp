@@ -83,6 +83,7 @@ Submission accept(const NewStart& start, Plan plan) {
   add_object(plan.latch, false, record);
   add_labels(plan.pod, record);
   add_annotations(plan, record);
+  plan.pod.body = with_our_gate(std::move(plan.pod.body), record.may_gate);  // as it will most likely be sent
   record.plan = std::make_shared<const Plan>(std::move(plan));
   return record;
 }

@@ -42,19 +42,41 @@ Database::Database(const std::filesystem::path& path, int sqlite_flags)
 
 Database::Database() : connection_("", SQLite::OPEN_READWRITE) {}
 
-SQLite::Statement& Database::statement(const std::string& text) {
-  SQLite::Statement& statement = statements_.try_emplace(text, connection_, text).first->second;
+SQLite::Statement& Database::statement(std::string_view text) {
+  auto entry = statements_.find(text);
+  if (entry == statements_.end())
+    entry = statements_.try_emplace(std::string(text), connection_, std::string(text)).first;
+  SQLite::Statement& statement = entry->second;
   statement.tryReset();
   statement.clearBindings();
   return statement;
 }
 
 void Database::reset_statements() {
-  for (auto& entry : statements_) entry.second.tryReset();
+  for (auto& entry : statements_) {
+    if (entry.second.hasRow()) entry.second.tryReset();
+  }
 }
 
 void Database::check_still_known() {
-  if (connection_.execAndGet("PRAGMA user_version").getInt() != std::ssize(migrations())) checked_format(connection_);
+  SQLite::Statement& version = statement("PRAGMA user_version");
+  while (version.executeStep()) {
+    if (version.getColumn(0).getInt() != std::ssize(migrations())) checked_format(connection_);
+  }
+}
+
+Transaction::Transaction(Database& database, For purpose) : database_(database) {
+  database_.statement(purpose == For::writing ? "BEGIN IMMEDIATE" : "BEGIN").exec();
+}
+
+Transaction::~Transaction() {
+  database_.reset_statements();
+  if (!committed_) database_.sql().tryExec("ROLLBACK");
+}
+
+void Transaction::commit() {
+  database_.statement("COMMIT").exec();
+  committed_ = true;
 }
 
 std::unique_ptr<Database> open_for_reading(const std::filesystem::path& path) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "relight/journal.hpp"
 
@@ -24,14 +25,31 @@ class Database {
 
   SQLite::Database& sql() { return connection_; }
   // Prepared once, and reset for each use. Step it to its end, or it keeps the log from being emptied.
-  SQLite::Statement& statement(const std::string& text);
+  SQLite::Statement& statement(std::string_view text);
   void reset_statements();
   // For each write: throws if a newer release has migrated the file since it was opened.
   void check_still_known();
 
  private:
   SQLite::Database connection_;
-  std::map<std::string, SQLite::Statement> statements_;
+  std::map<std::string, SQLite::Statement, std::less<>> statements_;
+};
+
+// As SQLite::Transaction, which would compile BEGIN and COMMIT anew each time. Without `commit`, it rolls back.
+class Transaction {
+ public:
+  enum class For { reading, writing };
+
+  Transaction(Database& database, For purpose);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit();
+
+ private:
+  Database& database_;
+  bool committed_ = false;
 };
 
 // Creates no journal and changes none. An older one is read through a migrated copy, since migrating it in place would

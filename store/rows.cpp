@@ -40,8 +40,9 @@ void visit_fixed_columns(Row& row, Visit visit) {
   visit("start_timeout_ms", row.start_timeout);
 }
 
+// Those that change in the course of any submission.
 template <class Row, class Visit>
-void visit_changing_columns(Row& row, Visit visit) {
+void visit_routine_columns(Row& row, Visit visit) {
   visit("revision", row.revision);
   visit("state", row.state);
   visit("reason", row.reason);
@@ -49,15 +50,20 @@ void visit_changing_columns(Row& row, Visit visit) {
   visit("objects", row.objects);
   visit("released_at", row.released_at);
   visit("started_at", row.started_at);
-  visit("ended_at", row.ended_at);
   visit("exit_code", row.exit_code);
-  visit("repaired_at", row.repaired_at);
   visit("deletion_seen", row.deletion_seen);
   visit("ends_as", row.ends_as);
   visit("cancelled_by", row.cancelled_by);
   visit("other_apps", row.other_apps);
-  visit("recovered", row.recovered);
   visit("may_have_restarted", row.may_have_restarted);
+}
+
+template <class Row, class Visit>
+void visit_changing_columns(Row& row, Visit visit) {
+  visit_routine_columns(row, visit);
+  visit("ended_at", row.ended_at);
+  visit("repaired_at", row.repaired_at);
+  visit("recovered", row.recovered);
   visit("owner", row.owner);
 }
 
@@ -71,10 +77,10 @@ struct Binder {
   void add(Millis duration) { add(duration.count()); }
   void add(Instant instant) { add(instant.time_since_epoch()); }
   void add(State state) { add(std::string(name_of(state))); }
-  void add(const Labels& labels) { add(to_text(labels)); }
+  void add(const Labels& labels) { add(labels.empty() ? "{}" : to_text(labels)); }
   template <class T>
   void add(const std::vector<T>& list) {
-    add(to_text(list));
+    add(list.empty() ? "[]" : to_text(list));
   }
   template <class T>
   void add(const std::optional<T>& value) {
@@ -89,11 +95,19 @@ void load(const SQLite::Column& column, bool& flag) { flag = column.getInt() != 
 void load(const SQLite::Column& column, Millis& duration) { duration = Millis(column.getInt64()); }
 void load(const SQLite::Column& column, Instant& instant) { instant = Instant(Millis(column.getInt64())); }
 void load(const SQLite::Column& column, State& state) { state = state_named(column.getString()); }
-void load(const SQLite::Column& column, Labels& labels) { Json::parse(column.getString()).get_to(labels); }
+
+// Most are empty, and setting up a parser costs more than the rest of a row.
+template <class Collection>
+void load_json(const SQLite::Column& column, Collection& collection) {
+  const std::string_view text = column.getText();
+  if (text != "[]" && text != "{}") Json::parse(text).get_to(collection);
+}
+
+void load(const SQLite::Column& column, Labels& labels) { load_json(column, labels); }
 
 template <class T>
 void load(const SQLite::Column& column, std::vector<T>& list) {
-  Json::parse(column.getString()).get_to(list);
+  load_json(column, list);
 }
 
 template <class T>
@@ -143,8 +157,8 @@ std::string columns_clause(Columns columns, const char* joint) {
   const auto add_name = [&](const char* name, const auto& /*value*/) { names.push_back(name); };
   const Submission any;
   if (columns == Columns::numbered) names.push_back("number");
-  if (columns != Columns::changing) visit_fixed_columns(any, add_name);
-  visit_changing_columns(any, add_name);
+  if (columns >= Columns::all) visit_fixed_columns(any, add_name);
+  columns == Columns::routine ? visit_routine_columns(any, add_name) : visit_changing_columns(any, add_name);
   return fmt::format("({}) {} ({})", fmt::join(names, ", "), joint, fmt::join(std::string(names.size(), '?'), ", "));
 }
 
@@ -161,6 +175,9 @@ std::vector<Submission> select_from(Database& database, Table table, const Query
     if (query.pod_name) visit("pod_name = ?", *query.pod_name);
     if (query.app_id) visit("app_id = ?", *query.app_id);
     if (query.before_row) visit("number < ?", *query.before_row);
+    if (query.after_row) visit("number > ?", *query.after_row);
+    // Within a name, the quotes would be escaped.
+    if (query.has_pre_resources) visit("instr(objects, ?)", std::string(R"("pre_resource":true)"));
   };
   static const std::string from_starts = select_clause(Table::starts);
   static const std::string from_retired = select_clause(Table::retired);
@@ -179,7 +196,7 @@ std::vector<Submission> select_from(Database& database, Table table, const Query
 // Only one who names a submission is told of a retired one: by its id, or by its pod and application id.
 bool may_mean_retired(const Query& query) {
   return (query.id || (query.pod_name && query.app_id)) && !query.unfinished && !query.unsettled &&
-         !query.repaired_since;
+         !query.repaired_since && !query.has_pre_resources;
 }
 
 // Most ids that are looked up are new, and SQLite prepares a sort even when it finds no row.
@@ -228,6 +245,18 @@ bool update_start(Database& database, const Submission& submission, Columns colu
   visit_changing_columns(submission, bind_column);
   binder.add(submission.row);
   binder.add(submission.revision - 1);
+  return binder.statement.exec() == 1;
+}
+
+bool update_routinely(Database& database, const Submission& submission) {
+  static const std::string text = "UPDATE starts SET " + columns_clause(Columns::routine, "=") +
+                                  " WHERE number = ? AND revision = ? AND owner = ? AND recovered = ?"
+                                  " AND ended_at IS NULL AND repaired_at IS NULL";
+  if (submission.ended_at || submission.repaired_at) return false;
+  Binder binder{database.statement(text)};
+  visit_routine_columns(submission, [&](const char* /*name*/, const auto& value) { binder.add(value); });
+  for (const std::int64_t value : {submission.row, submission.revision - 1, submission.owner}) binder.add(value);
+  binder.add(submission.recovered);
   return binder.statement.exec() == 1;
 }
 

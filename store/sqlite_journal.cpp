@@ -62,8 +62,9 @@ class SqliteJournal : public Journal {
       const std::lock_guard writing(locks_);
       if (is_damaged_) throw JournalError("it is damaged");
       commit_failed_ = true;
-      SQLite::Transaction transaction(database_.sql(), SQLite::TransactionBehavior::IMMEDIATE);
+      Transaction transaction(database_, Transaction::For::writing);
       database_.check_still_known();
+      has_room_.reset();
       std::vector<CommitResult> results;
       results.reserve(changes.size());
       for (const Change& change : changes) results.push_back(change.submission.row ? update(change) : insert(change));
@@ -130,9 +131,8 @@ class SqliteJournal : public Journal {
   std::invoke_result_t<Read> reading(Read read) {
     return naming_journal("read", path_, [&] {
       try {
-        SQLite::Transaction snapshot(database_.sql());
+        Transaction snapshot(database_, Transaction::For::reading);
         auto result = read();
-        database_.reset_statements();
         snapshot.commit();
         return result;
       } catch (const SQLite::Exception& error) {
@@ -162,6 +162,11 @@ class SqliteJournal : public Journal {
     return std::move(*stored);
   }
 
+  bool has_room() {
+    if (!has_room_) has_room_ = std::filesystem::space(path_).available >= reserved_bytes;
+    return *has_room_;
+  }
+
   CommitResult insert(const Change& change) {
     Submission row = change.submission;
     const bool is_sighted = records_a_foreign_pod(change);
@@ -172,9 +177,7 @@ class SqliteJournal : public Journal {
     if (is_sighted && std::ranges::count(known, row.pod_uid, &Submission::pod_uid) > 0) {
       return {CommitResult::Kind::conflict};
     }
-    if (row.state == State::accepted && std::filesystem::space(path_).available < reserved_bytes) {
-      return {CommitResult::Kind::no_space};
-    }
+    if (row.state == State::accepted && !has_room()) return {CommitResult::Kind::no_space};
     begin_revision(row, change.entry);
     row.row = insert_start(database_, row);
     complete(row, false);
@@ -188,12 +191,15 @@ class SqliteJournal : public Journal {
     if (auto earlier = cancels_an_ended_row(change) ? if_superseded(row) : std::nullopt)
       return {CommitResult::Kind::conflict, std::move(*earlier)};
     HistoryEntry entry = change.entry;
-    entry.recovery = takes_over_from_dead_owner(row);
-    row.recovered |= entry.recovery;
+    entry.recovery = false;
     begin_revision(row, entry);
-    if (!update_start(database_, row, change.rewrites ? Columns::all : Columns::changing) &&
-        !revive_start(database_, row))
-      return {CommitResult::Kind::conflict, load(row.row)};
+    if (change.rewrites || !update_routinely(database_, row)) {
+      entry.recovery = takes_over_from_dead_owner(row);
+      row.recovered |= entry.recovery;
+      if (!update_start(database_, row, change.rewrites ? Columns::all : Columns::changing) &&
+          !revive_start(database_, row))
+        return {CommitResult::Kind::conflict, load(row.row)};
+    }
     if (change.rewrites) store_attachments(row, change.details);
     if (!is_unreleased(row.state)) bound("DELETE FROM plans WHERE start = ?", row.row).exec();
     append_history(row, entry);
@@ -266,8 +272,9 @@ class SqliteJournal : public Journal {
   std::filesystem::path path_;
   Database database_;
   LockFile locks_;
-  bool commit_failed_ = false;  // then the files are left alone
-  bool is_damaged_ = false;     // and then too
+  std::optional<bool> has_room_;  // asked once in a transaction
+  bool commit_failed_ = false;    // then the files are left alone
+  bool is_damaged_ = false;       // and then too
 };
 
 }  // namespace

@@ -117,7 +117,7 @@ void Api::submit(const http::Request& request, const std::string& actor, const h
   const bool asks_dry_run = flag_parameter(request, "dryRun");
   require_room(request);
 
-  Order order = read_order(request.body);
+  Order order = read_order(request.body, clock_.now().wall);
   order.dry_run |= asks_dry_run;
   order.actor = actor;
   const std::string ns = order.application.job.ns;

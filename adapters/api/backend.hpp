@@ -17,6 +17,7 @@ struct Order {
   std::string id;  // the job's own, or one that was made up for it
   bool dry_run = false;
   std::string actor;
+  std::optional<Plan> first_plan;  // of attempt 1, from checking the request
 };
 
 // Where a submit or a cancel has left a submission.

@@ -7,7 +7,9 @@
 
 #include "adapters/api/replies.hpp"
 #include "adapters/base/crypto.hpp"
+#include "adapters/base/identity.hpp"
 #include "adapters/spark/pod_template.hpp"
+#include "adapters/spark/render.hpp"
 
 namespace relight::api {
 namespace {
@@ -133,12 +135,31 @@ spark::Host sealed_host(const InlineFiles& files) {
           .may_run_spark = false};
 }
 
-spark::Application resolve_with_templates(const Json& body, const spark::Arguments& bare) {
+void name_order(Order& order, const std::string& id) {
+  std::optional<std::string>& own_id = order.application.job.id;
+  if (!id.empty() && own_id.value_or(id) != id)
+    throw Rejection(code::invalid_arguments, "spark.relight.id differs from submission_id");
+  if (!id.empty()) own_id = id;
+  order.id = own_id ? *own_id : generated_id();
+}
+
+Order order_of(const Json& body, const std::string& id, Instant now) {
+  const spark::Arguments bare = arguments_of(body);
   spark::Arguments arguments = bare;
   InlineFiles files;
   for (const char* role : {"driver", "executor"}) add_template(body, role, arguments, files);
   try {
-    return spark::resolve(arguments, sealed_host(files));
+    Order order{.application = spark::resolve(arguments, sealed_host(files), spark::Rehearsal::no),
+                .dry_run = arguments.dry_run};
+    if (!order.application.on_kubernetes) {
+      throw Rejection(
+          code::invalid_arguments,
+          "the daemon takes only cluster mode on Kubernetes: give --master k8s://URL --deploy-mode cluster");
+    }
+    name_order(order, id);
+    const StartNames names{name_token(order.application.job.ns, order.id, 1), random_app_id()};
+    order.first_plan = spark::rehearse(order.application, names, now);
+    return order;
   } catch (const BadInput& error) {
     // The templates are to blame only if the arguments pass without them.
     spark::resolve(bare, sealed_host({}));
@@ -146,28 +167,16 @@ spark::Application resolve_with_templates(const Json& body, const spark::Argumen
   }
 }
 
-Order order_of(const Json& body, const std::string& id) {
-  const spark::Arguments arguments = arguments_of(body);
-  Order order{.application = resolve_with_templates(body, arguments), .dry_run = arguments.dry_run};
-  if (!order.application.on_kubernetes)
-    throw BadInput("the daemon takes only cluster mode on Kubernetes: give --master k8s://URL --deploy-mode cluster");
-  std::optional<std::string>& own_id = order.application.job.id;
-  if (!id.empty() && own_id.value_or(id) != id) throw BadInput("spark.relight.id differs from submission_id");
-  if (!id.empty()) own_id = id;
-  order.id = own_id ? *own_id : generated_id();
-  return order;
-}
-
 }  // namespace
 
-Order read_order(const std::string& body) {
+Order read_order(const std::string& body, Instant now) {
   BodyCheck check;
   Json::sax_parse(body, &check);
   const Json parsed = Json::parse(body);
   if (!parsed.is_object()) throw Rejection(code::bad_request, "the body must be a JSON object");
   const std::string id = given_id(parsed);
   try {
-    return order_of(parsed, id);
+    return order_of(parsed, id, now);
   } catch (const Rejection& rejection) {
     throw Rejection(rejection.code, rejection.what(), id);
   } catch (const BadInput& error) {

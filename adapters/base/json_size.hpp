@@ -13,7 +13,4 @@ struct JsonSize {
 // For checking limits before parsing. The parser's own callback would do, but is quadratic on long lists.
 JsonSize measure_json(std::string_view text);
 
-// The length of the array or object with which `text` begins, or npos if that does not end.
-std::size_t measure_first_container(std::string_view text);
-
 }  // namespace relight

@@ -1,8 +1,7 @@
 #include "adapters/base/text.hpp"
 
 #include <fmt/format.h>
-
-#include "relight/json.hpp"
+#include <simdjson.h>
 
 namespace relight {
 
@@ -20,13 +19,7 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-bool is_utf8(std::string_view bytes) {
-  try {
-    return !Json(bytes).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
+bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes); }
 
 std::string abridged(std::string_view text) {
   std::size_t length = 300;

@@ -15,7 +15,7 @@ target_compile_definitions(relight_cli PRIVATE RELIGHT_VERSION="${PROJECT_VERSIO
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(relight main.cpp)
-target_link_libraries(relight PRIVATE relight_cli)
+target_link_libraries(relight PRIVATE relight_cli relight_allocator)
 set_target_properties(relight PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
 
 # The same program under its other name, as packaging/ installs it.

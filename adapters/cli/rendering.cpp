@@ -6,7 +6,6 @@
 #include "adapters/base/log.hpp"
 #include "adapters/cli/output.hpp"
 #include "adapters/handoff/pass_through.hpp"
-#include "engine/objects.hpp"
 #include "engine/retry.hpp"
 
 namespace relight::cli {
@@ -70,11 +69,7 @@ void Rendering::build_plan(const StartNames& names, const Callback<Plan>& done) 
 
 Plan first_plan(Session& session, const SubmitRequest& request) {
   Plan rendered = session.await<Plan>([&](const Callback<Plan>& done) { request.render(1, std::nullopt, done); });
-  const Submission record =
-      accept({request.job, request.identity, request.caller, 1, session.loop.now().wall}, std::move(rendered));
-  Plan plan = *record.plan;
-  plan.pod.body = with_our_gate(plan.pod.body, record.may_gate);
-  return plan;
+  return *accept({request.job, request.identity, request.caller, 1, session.loop.now().wall}, std::move(rendered)).plan;
 }
 
 void pass_to_spark(const spark::Arguments& arguments, const spark::Application& application) {

@@ -13,9 +13,7 @@
 namespace relight::cli {
 namespace {
 
-// A TLS handshake is a fifth of a submission, so a request that needs no permission starts it early.
 std::unique_ptr<Journal> open_while_connecting(Session& session, const std::filesystem::path& path) {
-  session.client.send({"GET", "/version"}, [](const Reply& /*ignored*/) {});
   std::packaged_task open([&] { return store::open_journal(path); });
   std::future opened = open.get_future();
   WorkerThread opener(session.loop);
@@ -61,11 +59,12 @@ void Session::list(const Reader::Listing& listing) {
   if (!reply.ok()) throw Failure({Error::Kind::failed, describe_failure("list " + listing.collection, reply)});
 }
 
-Writer::Writer(Session& session, const std::filesystem::path& journal)
+Writer::Writer(Session& session, const std::filesystem::path& journal, Request first)
     : loop_(session.loop),
+      cluster_(loop_, session.client, std::move(first)),
       journal_(open_while_connecting(session, journal)),
       worker_(loop_),
-      engine_({loop_, session.client, *journal_, worker_}, session.cluster, actor_name()) {}
+      engine_({loop_, cluster_, *journal_, worker_}, session.cluster, actor_name()) {}
 
 void Writer::handle_signals(const std::function<void()>& also) {
   for (const auto& signal : {std::pair(SIGINT, "SIGINT"), std::pair(SIGTERM, "SIGTERM")}) {

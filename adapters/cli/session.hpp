@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "adapters/cli/commands.hpp"
+#include "adapters/cli/head_start.hpp"
 #include "adapters/cli/output.hpp"
 #include "adapters/kube/client.hpp"
 #include "adapters/loop/loop.hpp"
@@ -61,7 +62,8 @@ struct Session {
 // The journal and the engine on top of a session, for a command that writes.
 class Writer {
  public:
-  Writer(Session& session, const std::filesystem::path& journal);
+  // `first` is sent at once: see HeadStart. The default needs no permission.
+  Writer(Session& session, const std::filesystem::path& journal, Request first = {"GET", "/version"});
 
   Engine& engine() { return engine_; }
   // SIGINT or SIGTERM interrupts the engine and then calls `also`. A second one exits at once, like a crash.
@@ -69,6 +71,7 @@ class Writer {
 
  private:
   Loop& loop_;
+  HeadStart cluster_;
   std::unique_ptr<Journal> journal_;
   WorkerThread worker_;
   Engine engine_;

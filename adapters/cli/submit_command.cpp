@@ -7,6 +7,7 @@
 #include "adapters/cli/driver_requests.hpp"
 #include "adapters/cli/narrator.hpp"
 #include "adapters/cli/rendering.hpp"
+#include "engine/create.hpp"
 #include "engine/run/submitter.hpp"
 
 namespace relight::cli {
@@ -41,7 +42,7 @@ kube::Connection connect_as_asked(const spark::Arguments& arguments, const spark
 void run_submission(Session& session, const std::filesystem::path& journal, SubmitRequest request) {
   Narrator narrator(request.wait);
   request.progress = narrator.progress();
-  Writer writer(session, journal);
+  Writer writer(session, journal, pod_access_review(request.job.ns, "patch"));
   std::optional<Submitter> submitter;
   const auto submitted = session.await<Submitted>([&](const Callback<Submitted>& done) {
     submitter.emplace(writer.engine(), std::move(request), done);

@@ -7,7 +7,6 @@
 #include "adapters/base/log.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/kube/material.hpp"
-#include "adapters/kube/reply.hpp"
 
 namespace relight::kube {
 namespace {
@@ -76,7 +75,7 @@ Subscription CredentialSource::fetch(Callback<SharedCredentials> callback) {
 Result<SharedCredentials> CredentialSource::accept_answer(const ChildResult& result) {
   if (!result.ok()) return fail(Error::Kind::failed, plugin_failure(*user_.plugin, result));
   const std::string plugin = "the exec plugin " + user_.plugin->argv.front();
-  const Json answer = parse_object(result.out);
+  const Json answer = Json::parse(result.out, nullptr, false);
   const auto given = [&](const std::string& key) {
     return Material{.text = text_field(answer, {"status", key}), .origin = fmt::format("{} from {}", key, plugin)};
   };

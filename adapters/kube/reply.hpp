@@ -8,12 +8,8 @@
 namespace relight::kube {
 
 inline constexpr std::size_t max_reply_bytes = std::size_t{64} << 20;  // also of one watch event
-inline constexpr int max_json_depth = 128;
-
-// Null unless the text is one whole JSON object, nested within the limit. It may lack its managedFields.
-Json parse_object(std::string_view whole);
 
 // What a whole HTTP answer means. A 2xx that is not whole JSON may have been cut short, so its outcome is unknown.
-Reply read_reply(int status, std::string_view body);
+Reply read_reply(int status, std::string_view body, const Fields* wanted = nullptr);
 
 }  // namespace relight::kube

@@ -178,7 +178,7 @@ Reply Transfer::answer() {
     setting_.on_warning(warning->value, call_.request.secrets);
   }
   if (streaming()) return {.delivery = Delivery::answered, .status = status()};
-  Reply reply = read_reply(status(), received_);
+  Reply reply = read_reply(status(), received_, call_.request.wanted);
   if (!reply.ok()) reply.message = without_secrets(std::move(reply.message), call_.request.secrets);
   curl_off_t seconds = 0;
   curl_easy_getinfo(easy_.get(), CURLINFO_RETRY_AFTER, &seconds);

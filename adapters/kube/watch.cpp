@@ -7,6 +7,7 @@
 #include <random>
 #include <utility>
 
+#include "adapters/kube/parse.hpp"
 #include "adapters/kube/reply.hpp"
 #include "adapters/kube/url.hpp"
 #include "relight/backoff.hpp"
@@ -30,6 +31,11 @@ class Watch : public std::enable_shared_from_this<Watch> {
   Watch(Clock& clock, Caller caller, std::string collection, WatchHandlers handlers)
       : clock_(clock), caller_(std::move(caller)), collection_(std::move(collection)), handlers_(std::move(handlers)) {
     collection_ += collection_.find('?') == std::string::npos ? '?' : '&';
+    if (!handlers_.wanted) return;
+    page_fields_.parts = {{"metadata"}, {"items", handlers_.wanted->parts}};
+    Fields object{"object", handlers_.wanted->parts};
+    object.parts.insert(object.parts.end(), {{"code"}, {"message"}});  // of an error
+    event_fields_.parts = {{"type"}, std::move(object)};
   }
 
   void resume_after(Millis pause) {
@@ -51,7 +57,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
 
   void get(const std::string& query, Call call) {
     if (stopped_) return;
-    call.request = {"GET", collection_ + query};
+    call.request = {.method = "GET", .path = collection_ + query, .wanted = &page_fields_};
     call.lane = Lane::streams;
     step_ = caller_(std::move(call));
   }
@@ -106,7 +112,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
       if (piece.size() == bytes.size()) return;
       bytes.remove_prefix(piece.size() + 1);
       const std::string line = std::exchange(partial_line_, {});
-      if (!line.empty() && !on_event(parse_object(line))) return;
+      if (!line.empty() && !on_event(parse_object(line, &event_fields_))) return;
     }
   }
 
@@ -157,6 +163,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
   Caller caller_;
   std::string collection_;  // ready for more of the query
   WatchHandlers handlers_;
+  Fields page_fields_, event_fields_;
   std::string version_;  // where to resume; empty until a list is whole
   std::string partial_line_;
   Millis followed_at_{};

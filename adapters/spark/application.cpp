@@ -140,15 +140,14 @@ void take_spark_words(Inputs& inputs, const Arguments& arguments, const std::vec
   for (const std::string& conf : more_confs) inputs.spark_options.insert(inputs.spark_options.end(), {"--conf", conf});
 }
 
-// Finds what the steps refuse or ignore now, before the submission is admitted.
-void rehearse(Application& application, const Inputs& inputs) {
+void rehearse_made_up_start(Application& application, const Inputs& inputs) {
   const StartNames names{std::string(16, '0'), "spark-" + std::string(32, '0')};
   validate(run_steps(inputs, application.job.ns, names, Instant(), application.warnings));
 }
 
 }  // namespace
 
-Application resolve(const Arguments& arguments, const Host& host) {
+Application resolve(const Arguments& arguments, const Host& host, Rehearsal rehearsal) {
   Application application;
   Gathered gathered = gather_settings(arguments, host, application.warnings);
   Inputs inputs{.version = choose_version(gathered.settings, host, application.warnings),
@@ -182,7 +181,7 @@ Application resolve(const Arguments& arguments, const Host& host) {
     application.job = describe_job(inputs);
     take_additions(application, inputs);
     choose_renderer(application, inputs, host);
-    if (!application.needs_spark) rehearse(application, inputs);
+    if (!application.needs_spark && rehearsal == Rehearsal::yes) rehearse_made_up_start(application, inputs);
   });
   application.inputs = std::make_shared<const Inputs>(std::move(inputs));
   return application;

@@ -43,7 +43,11 @@ struct Application {
   std::shared_ptr<const Inputs> inputs;  // what the renderers work from
 };
 
+// Whether to render a made-up start, which finds what the steps refuse or ignore before the submission is admitted.
+// One who says no calls `rehearse` instead.
+enum class Rehearsal { yes, no };
+
 // Reads each file once. Throws BadInput.
-Application resolve(const Arguments& arguments, const Host& host);
+Application resolve(const Arguments& arguments, const Host& host, Rehearsal rehearsal = Rehearsal::yes);
 
 }  // namespace relight::spark

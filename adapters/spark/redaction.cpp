@@ -78,6 +78,7 @@ Redactor::~Redactor() {
 
 bool Redactor::matches(std::string_view text) const {
   if (hide_all_ || looks_secret(text)) return true;
+  if (!own_pattern_ && text.find('@') == text.npos) return false;
   std::string whole(text);
   std::replace(whole.begin(), whole.end(), '\0', ' ');
   return without_url_passwords(whole) != whole ||
@@ -111,20 +112,23 @@ void Redactor::find_in_arguments(const Json& words, const Found& found) const {
 }
 
 void Redactor::find_within(const Json& node, const Found& found) const {
-  if (!node.is_structured()) return;
-  if (const Json& text = field(node, {"value"}); text.is_string() && hides(text_field(node, {"name"}), text_of(text)))
-    found(text);
-  for (const auto& entry : node.items()) {
-    const std::string& key = entry.key();
-    if ((key == "args" || key == "command") && entry.value().is_array()) {
-      find_in_arguments(entry.value(), found);
+  if (node.is_array()) {
+    for (const Json& element : node) find_within(element, found);
+  }
+  if (!node.is_object()) return;
+  for (const auto& [name, value] : node.get_ref<const Json::object_t&>()) {
+    const std::string_view key = name;
+    if (!value.is_structured()) {
+      if (key == "value" && value.is_string() && hides(text_field(node, {"name"}), text_of(value))) found(value);
+    } else if ((key == "args" || key == "command") && value.is_array()) {
+      find_in_arguments(value, found);
     } else if (key == "annotations" || key == "labels" || key == "nodeSelector" || key == "selector") {
-      for (const auto& pair : entry.value().items()) {
+      for (const auto& pair : value.items()) {
         const bool is_a_name = key != "annotations" && is_generated_label(pair.key());
         if (pair.value().is_string() && !is_a_name && hides(pair.key(), text_of(pair.value()))) found(pair.value());
       }
     } else {
-      find_within(entry.value(), found);
+      find_within(value, found);
     }
   }
 }

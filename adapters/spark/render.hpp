@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,10 @@ using ConfMapKeys = std::map<std::string, std::vector<std::string>>;
 
 // The native renderer: a pure function of its arguments. Throws BadInput.
 Plan render(const Application& application, const StartNames& names, Instant submit_time, const ConfMapKeys& keys);
+
+// As `render`, for the start that is most likely to follow, and adds the steps' warnings to the application's. Nothing
+// if the plan depends on other ConfigMaps, which have yet to be read.
+std::optional<Plan> rehearse(Application& application, const StartNames& names, Instant submit_time);
 
 // The last step of both renderers: adds what stock Spark cannot do, takes out Relight's own credentials, and refuses
 // what the API server would. Throws BadInput.

@@ -107,10 +107,10 @@ void check_resources(const Json& resources, const std::string& owner) {
 }
 
 void check_unique(const Json& list, std::string_view key, const std::string& owner) {
-  std::set<std::string> seen;
+  std::set<Json> seen;
   for (const Json& entry : list) {
     const Json& value = field(entry, {key});
-    if (!value.is_null() && !seen.insert(to_text(value)).second) {
+    if (!value.is_null() && !seen.insert(value).second) {
       throw BadInput(fmt::format("two of {} have the {} {}", owner, key, to_text(value)));
     }
   }

@@ -31,15 +31,15 @@ bool leave_event(Step& step, const char* reason, const std::string& message) {
                    {"namespace", record.ns},
                    {"name", record.pod_name},
                    {"uid", record.pod_uid}};
-    return Json{{"metadata", {{"name", name}}},
-                {"involvedObject", pod},
-                {"type", "Normal"},
-                {"reason", reason},
-                {"message", message},
-                {"source", {{"component", "relight"}}},
-                {"count", 1},
-                {"firstTimestamp", now},
-                {"lastTimestamp", now}};
+    return to_text({{"metadata", {{"name", name}}},
+                    {"involvedObject", pod},
+                    {"type", "Normal"},
+                    {"reason", reason},
+                    {"message", message},
+                    {"source", {{"component", "relight"}}},
+                    {"count", 1},
+                    {"firstTimestamp", now},
+                    {"lastTimestamp", now}});
   };
   return step.calls.create(core_collection(record.ns, "events"), name, event) != nullptr;
 }

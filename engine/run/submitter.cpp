@@ -11,6 +11,14 @@ Orders replacing() { return {.roll_back = "replaced by a repeat with other setti
 
 }  // namespace
 
+// Most ids are new. The insert applies only if this one is, so with a plan at hand it takes the place of the look-up.
+void Submitter::begin() {
+  if (!request_.first_plan) return look_up();
+  prepared_[1] = *std::exchange(request_.first_plan, std::nullopt);
+  const bool has_no_pod = engine_.is_surely_absent && engine_.is_surely_absent(request_.identity.id_label);
+  has_no_pod && !engine_.runner.interruption() ? start(1, std::nullopt) : look_up();
+}
+
 void Submitter::interrupt() {
   if (!writing_) finish(fail(Error::Kind::failed, "interrupted by " + engine_.runner.interruption().value_or("")));
 }

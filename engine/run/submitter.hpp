@@ -20,6 +20,7 @@ struct SubmitRequest {
   bool wait = false;
   Renderer render;
   Progress progress;
+  std::optional<Plan> first_plan;  // of attempt 1, if that has been rendered already
 };
 
 struct Submitted {
@@ -35,7 +36,7 @@ class Submitter {
   Submitter(Engine& engine, SubmitRequest request, Callback<Submitted> done)
       : engine_(engine), request_(std::move(request)), done_(std::move(done)) {}
 
-  void begin() { look_up(); }
+  void begin();
   // Call it after Runner::interrupt. Between drives there is nothing to take back, so it ends at once.
   void interrupt();
 

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/follow.hpp"
 #include "engine/objects.hpp"
 #include "engine/retry.hpp"
 #include "engine/run/sweep.hpp"
+#include "engine/wanted.hpp"
 
 namespace relight {
 namespace {
@@ -15,8 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int most_supervised_at_once = 32;
-// A submission's first events come in a burst, and ask for nothing that cannot wait.
-constexpr Millis uneventful_delay = 1s;
+// A submission's first events come in a burst, and ask for nothing that cannot wait. By this time a driver that is
+// still pending needs explaining, so one look does for both.
+constexpr Millis uneventful_delay = ordinary_pending + 500ms;
 
 }  // namespace
 
@@ -70,7 +73,7 @@ void Supervisor::stop() {
 }
 
 void Supervisor::watch_drivers(Stream& stream) {
-  WatchHandlers handlers;
+  WatchHandlers handlers{.wanted = &wanted::of_any_driver()};
   handlers.on_listing = [&stream] {
     stream.synced = false;
     ++stream.listings;

@@ -38,11 +38,15 @@ NewRows read_new_rows(Journal& journal, const Query& scope, std::optional<std::i
   constexpr std::int64_t rows_at_start = 100;
   const std::vector<Submission> last = journal.find({.limit = 1, .with_plans = false});
   NewRows found{last.empty() ? 0 : last.front().row};
-  const std::int64_t first = known.value_or(std::max<std::int64_t>(found.newest - rows_at_start, 0)) + 1;
-  for (std::int64_t number = first; number <= found.newest; ++number) {
-    for (const Submission& row : journal.find({.row = number, .cluster = scope.cluster, .with_plans = false})) {
-      if (has_pre_resources(row) && is_in_scope(scope.namespaces, row.ns)) found.with_pre_resources.push_back(number);
-    }
+  const Query newer{.cluster = scope.cluster,
+                    .namespaces = scope.namespaces,
+                    .before_row = found.newest + 1,
+                    .with_plans = false,
+                    .after_row = known.value_or(found.newest - rows_at_start),
+                    .has_pre_resources = true};
+  if (newer.after_row >= found.newest) return found;
+  for (const Submission& row : journal.find(newer)) {
+    if (!is_foreign(row)) found.with_pre_resources.push_back(row.row);
   }
   return found;
 }

@@ -7,8 +7,11 @@
 namespace relight {
 
 void WorkQueue::add(const std::string& key, Millis delay) {
+  // Work that can wait a second is gathered, and so shares its wake-ups.
+  using Beat = std::chrono::duration<Millis::rep, std::ratio<1, 4>>;
   Item& item = items_[key];
-  const Millis due = clock_.now().steady + delay;
+  Millis due = clock_.now().steady + delay;
+  if (delay >= std::chrono::seconds(1)) due = std::chrono::ceil<Beat>(due);
   if (item.due && *item.due <= due) return;
   if (item.due) due_.erase({*item.due, key});
   item.due = due;

@@ -21,7 +21,7 @@ Json with_preconditions(Json patch, const std::string& uid, const std::string& v
 // A POST, unlike an apply, cannot overwrite a namesake.
 std::optional<EditOutcome> create_object(const Json& resource, const Edit& edit, Calls& calls) {
   const Reply* created =
-      calls.create(edit.kind->collection(namespace_of(resource)), edit.name, [&] { return edit.body; });
+      calls.create(edit.kind->collection(namespace_of(resource)), edit.name, [&] { return to_text(edit.body); });
   if (!created) return std::nullopt;
   if (!created->is(409)) return outcome_of("create " + edit.title(), *created);
 
@@ -46,8 +46,8 @@ std::optional<EditOutcome> update_object(const Json& resource, const Edit& edit,
 
   // Which fields are immutable depends on the server, so it is asked. It validates a create before it looks at the
   // name, and so AlreadyExists means that a replacement would be accepted.
-  const Reply* trial =
-      calls.create(edit.kind->collection(namespace_of(resource)) + "?dryRun=All", edit.name, [&] { return edit.body; });
+  const Reply* trial = calls.create(edit.kind->collection(namespace_of(resource)) + "?dryRun=All", edit.name,
+                                    [&] { return to_text(edit.body); });
   if (!trial) return std::nullopt;
   if (text_field(trial->body, {"reason"}) == "AlreadyExists") return EditOutcome{.immutable = true};
   return outcome_of((trial->is(422) ? "update " : "replace ") + edit.title(), *trial);

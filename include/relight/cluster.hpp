@@ -3,12 +3,19 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "relight/clock.hpp"
 #include "relight/json.hpp"
 
 namespace relight {
+
+// The parts of an object that its reader needs. Building the rest would cost more than all that is done with them.
+struct Fields {
+  std::string_view name;
+  std::vector<Fields> parts;  // of an object, or of each element of an array; with none, all of it
+};
 
 struct Request {
   std::string method;
@@ -17,6 +24,7 @@ struct Request {
   std::string content_type = "application/json";
   bool metadata_only = false;        // of a list: the server may leave out the rest of each item
   std::vector<std::string> secrets;  // hidden wherever the server quotes them in a message or a warning
+  const Fields* wanted = nullptr;    // if set, a 2xx body has only these. They must outlive the request
 };
 
 enum class Delivery {
@@ -46,6 +54,8 @@ struct WatchHandlers {
   std::function<void()> on_listed;
   // A list or watch failed. It is tried again, with back-off, for as long as the subscription lives.
   std::function<void(const Reply&)> on_trouble;
+  // If set, each object has only these, among which must be metadata.resourceVersion.
+  const Fields* wanted = nullptr;
 };
 
 // The port to the API server. Callbacks come on a later turn of the loop, never from inside the call.

@@ -61,6 +61,8 @@ struct Query {
   std::optional<std::int64_t> before_row;
   std::optional<int> limit;
   bool with_plans = true;
+  std::optional<std::int64_t> after_row;
+  bool has_pre_resources = false;
 };
 
 // A collection in which some submission of a namespace has created objects.

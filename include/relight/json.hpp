@@ -22,10 +22,11 @@ inline const Json& field(const Json& root, std::initializer_list<std::string_vie
   return *value;
 }
 
-// The string at a path of keys, or "".
-inline std::string text_field(const Json& root, std::initializer_list<std::string_view> path) {
+// The string at a path of keys, or "". Like `field`, it refers into `root`.
+inline const std::string& text_field(const Json& root, std::initializer_list<std::string_view> path) {
+  static const std::string absent;
   const Json& value = field(root, path);
-  return value.is_string() ? value.get<std::string>() : std::string();
+  return value.is_string() ? value.get_ref<const std::string&>() : absent;
 }
 
 // Unlike a bare dump(), this does not throw on invalid UTF-8.

@@ -14,7 +14,7 @@ struct Resource {
   // The user chose the name, as for a named claim: an object that already has it is used, and never owned or deleted.
   bool may_exist = false;
 
-  std::string name() const { return text_field(body, {"metadata", "name"}); }
+  const std::string& name() const { return text_field(body, {"metadata", "name"}); }
   std::string path() const { return collection + "/" + name(); }
 };
 

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "adapters/base/json_size.hpp"
+#include "adapters/kube/parse.hpp"
 #include "adapters/kube/reply.hpp"
 #include "adapters/kube/url.hpp"
 #include "adapters/kube/watch.hpp"

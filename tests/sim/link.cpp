@@ -23,6 +23,18 @@ std::string line_of(const Request& request) {
   return line;
 }
 
+Json only(const Fields& wanted, const Json& value) {
+  if (wanted.parts.empty() || !value.is_structured()) return value;
+  Json kept(value.type());
+  if (value.is_array()) {
+    for (const Json& element : value) kept.push_back(only(wanted, element));
+  }
+  for (const Fields& part : wanted.parts) {
+    if (const auto found = value.find(part.name); found != value.end()) kept[found.key()] = only(part, *found);
+  }
+  return kept;
+}
+
 // Events come in order, but may be far behind, and those that an expiry cuts off are never seen.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
@@ -62,6 +74,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
     in_turn([=, this] {
       world_.say(process_.party.name, "sees version {} of {}{}", meta(*object, "resourceVersion"), meta(*object, "uid"),
                  deleted ? ", its last" : "");
+      if (handlers_.wanted) return handlers_.on_object(only(*handlers_.wanted, *object), deleted);
       handlers_.on_object(*object, deleted);
     });
   }
@@ -137,6 +150,7 @@ void Link::land(const std::shared_ptr<Sent>& sent, Millis delay, std::optional<M
   world.agenda.after(delay, [=, this, &world] {
     Reply reply = process_.witness.lands(process_.party, sent->request);
     ++world.steps;
+    if (reply.ok() && sent->request.wanted) reply.body = only(*sent->request.wanted, reply.body);
     if (then) answer(sent, *then, std::move(reply));
   });
 }

@@ -18,7 +18,8 @@ bool matches(const Query& query, const Submission& row) {
   return (!query.unsettled || needs_owner(row)) && (!query.unfinished || !row.ended_at) && is(query.row, row.row) &&
          is(query.id, row.id) && is(query.pod_name, row.pod_name) && is(query.app_id, row.app_id) &&
          (!query.repaired_since || row.repaired_at >= query.repaired_since) &&
-         (!query.before_row || row.row < *query.before_row);
+         (!query.before_row || row.row < *query.before_row) && row.row > query.after_row &&
+         (!query.has_pre_resources || std::ranges::any_of(row.objects, &ObjectRecord::pre_resource));
 }
 
 // A world has one cluster and one namespace.

@@ -130,6 +130,7 @@ void ServeBackend::submit(api::Order order, Callback<api::Answer> done) {
   SubmitRequest request{
       task.application.job, {ns, id, id_label(ns, id)}, {engine_.cluster, order.actor, "api", rest_resume_window}};
   request.render = task.rendering.renderer_for(request.identity);
+  request.first_plan = std::move(order.first_plan);
   request.progress.on_warning = [ns, id](const std::string& warning) {
     log::write(log::Level::warning, warning, {{"namespace", ns}, {"id", id}});
   };

@@ -40,9 +40,11 @@ struct DryRun : std::enable_shared_from_this<DryRun> {
   void check(std::size_t next) {
     if (next == resources.size()) return done(Submitted{.outcome = {record}, .is_repeat = false});
     const Resource& resource = *resources[next];
+    // A real start would do without the gate, if that were what the server refused.
+    const bool is_pod = &resource == &record.plan->pod;
     engine.api.send({.method = "POST",
                      .path = resource.collection + "?dryRun=All",
-                     .body = to_text(resource.body),
+                     .body = to_text(is_pod ? with_our_gate(resource.body, false) : resource.body),
                      .secrets = record.plan->secrets},
                     [self = shared_from_this(), &resource, next](const Reply& reply) {
                       // A later attempt would first delete what the one before it left under its names.

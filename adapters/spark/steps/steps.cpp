@@ -59,9 +59,10 @@ Plan run_steps(const Inputs& inputs, const std::string& ns, const StartNames& na
 
   const std::vector<std::string> excluded = excluded_classes(inputs);
   for (const Step& step : all_steps) {
-    const std::string name = fmt::format("org.apache.spark.deploy.k8s.features.{}", step.spark_class);
-    if (step.spark_class.empty() || std::find(excluded.begin(), excluded.end(), name) == excluded.end())
-      step.run(draft);
+    const auto names_it = [&](const std::string& name) {
+      return name == fmt::format("org.apache.spark.deploy.k8s.features.{}", step.spark_class);
+    };
+    if (step.spark_class.empty() || std::none_of(excluded.begin(), excluded.end(), names_it)) step.run(draft);
   }
 
   draft.plan.app_id = names.app_id;

@@ -15,7 +15,7 @@ using testing::StartsWith;
 
 std::string rejection_of(const std::string& body) {
   try {
-    read_order(body);
+    read_order(body, {});
     return "accepted";
   } catch (const Rejection& rejection) {
     return std::string(rejection.code.name) + ": " + rejection.what();
@@ -29,19 +29,19 @@ Json sample_with(const char* name, Json value) {
 }
 
 Plan plan_of(const Json& body) {
-  return spark::render(read_order(body.dump()).application, {std::string(16, 'a'), "spark-" + std::string(32, 'b')}, {},
-                       {});
+  return spark::render(read_order(body.dump(), {}).application, {std::string(16, 'a'), "spark-" + std::string(32, 'b')},
+                       {}, {});
 }
 
 TEST(Order, AnIdIsTakenAsItIsWritten) {
-  const Order order = read_order(sample_with("submission_id", "${env:HOME}/é").dump());
+  const Order order = read_order(sample_with("submission_id", "${env:HOME}/é").dump(), {});
   EXPECT_EQ(order.id, "${env:HOME}/é");
   EXPECT_EQ(order.application.job.id, order.id);
 }
 
 TEST(Order, AMadeUpIdIsNotTheCallersOwn) {
   for (const Json& none : {Json(), Json("")}) {
-    const Order order = read_order(sample_with("submission_id", none).dump());
+    const Order order = read_order(sample_with("submission_id", none).dump(), {});
     EXPECT_THAT(order.id,
                 testing::MatchesRegex("G-[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"));
     EXPECT_EQ(order.application.job.id, std::nullopt);
@@ -52,7 +52,7 @@ TEST(Order, TheIdSettingMayNotContradictTheId) {
   Json body = sample_body({"--conf", "spark.relight.id=other"});
   EXPECT_THAT(rejection_of(body.dump()), HasSubstr("differs"));
   body.erase("submission_id");
-  EXPECT_EQ(read_order(body.dump()).id, "other");
+  EXPECT_EQ(read_order(body.dump(), {}).id, "other");
 }
 
 TEST(Order, AMalformedBodyIsABadRequest) {
@@ -74,8 +74,8 @@ TEST(Order, LimitsAreStated) {
 }
 
 TEST(Order, AByteOrderMarkAndCrlfChangeNothing) {
-  EXPECT_EQ(read_order("\xef\xbb\xbf" + sample_body().dump() + "\r\n").application.job.settings_digest,
-            read_order(sample_body().dump()).application.job.settings_digest);
+  EXPECT_EQ(read_order("\xef\xbb\xbf" + sample_body().dump() + "\r\n", {}).application.job.settings_digest,
+            read_order(sample_body().dump(), {}).application.job.settings_digest);
 }
 
 TEST(Order, NoFileIsRead) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "adapters/kube/parse.hpp"
 #include "adapters/kube/reply.hpp"
 #include "tests/unit/kube/scripted_server.hpp"
 #include "tests/unit/support/temp_dir.hpp"

@@ -1,0 +1,44 @@
+#include "engine/wanted.hpp"
+
+#include "engine/objects.hpp"
+
+namespace relight::wanted {
+namespace {
+
+Fields pod_with(std::vector<Fields> metadata, std::vector<Fields> spec) {
+  metadata.insert(metadata.end(), {{"uid"}, {"namespace"}, {"deletionTimestamp"}, {"deletionGracePeriodSeconds"}});
+  const std::vector<Fields> mounted{{"name"}, {"secretName"}, {"optional"}};
+  const Fields volumes{
+      "volumes", {{"name"}, {"configMap", mounted}, {"secret", mounted}, {"persistentVolumeClaim"}, {"projected"}}};
+  spec.insert(spec.end(), {{"schedulingGates"}, volumes});
+  const std::vector<Fields> container{{"name"}, {"state"}};
+  const Fields status{"status",
+                      {{"phase"},
+                       {"reason"},
+                       {"message"},
+                       {"conditions"},
+                       {"initContainerStatuses", container},
+                       {"containerStatuses", container}}};
+  return {"", {{"metadata", std::move(metadata)}, {"spec", std::move(spec)}, status}};
+}
+
+}  // namespace
+
+const Fields& of_creation() {
+  static const Fields fields{"", {{"metadata", {{"uid"}}}, {"data"}}};
+  return fields;
+}
+
+const Fields& of_own_pod() {
+  static const Fields fields = pod_with({{"annotations", {{annotation::repair}}}}, {});
+  return fields;
+}
+
+const Fields& of_any_driver() {
+  static const Fields fields =
+      pod_with({{"name"}, {"resourceVersion"}, {"creationTimestamp"}, {"labels"}, {"annotations"}},
+               {{"containers", {{"name"}, {"env", {{"name"}, {"value"}}}, {"volumeMounts", {{"name"}}}}}});
+  return fields;
+}
+
+}  // namespace relight::wanted

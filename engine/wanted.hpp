@@ -1,0 +1,16 @@
+#pragma once
+
+#include "relight/cluster.hpp"
+
+// What the engine reads of the objects that it is sent most often. The simulator withholds the rest, as the client
+// does.
+namespace relight::wanted {
+
+// Of a new object other than the pod: enough to know it by, and to tell a latch from a blocker.
+const Fields& of_creation();
+// For view_driver, with the driver's container known.
+const Fields& of_own_pod();
+// For sight and update_sighting.
+const Fields& of_any_driver();
+
+}  // namespace relight::wanted
