@@ -59,14 +59,17 @@ int Pool::on_timer(CURLM* /*multi*/, long delay_ms, void* self) {
   return 0;
 }
 
+// libcurl repeats itself for each transfer that shares a socket, and following one anew takes five system calls.
 void Pool::follow(curl_socket_t socket, int wanted) {
+  if (const auto known = sockets_.find(socket); known != sockets_.end() && known->second.wanted == wanted) return;
   sockets_.erase(socket);
   if (wanted == CURL_POLL_REMOVE || wanted == CURL_POLL_NONE) return;
-  sockets_[socket] =
-      loop_.on_ready(socket, wanted != CURL_POLL_OUT, wanted != CURL_POLL_IN, [this, socket](Readiness ready) {
-        advance(socket, (ready.readable ? CURL_CSELECT_IN : 0) | (ready.writable ? CURL_CSELECT_OUT : 0) |
-                            (ready.failed ? CURL_CSELECT_ERR : 0));
-      });
+  const auto on_ready = [this, socket](Readiness ready) {
+    if (ready.failed) sockets_.at(socket).wanted = CURL_POLL_NONE;  // libuv has stopped following it
+    advance(socket, (ready.readable ? CURL_CSELECT_IN : 0) | (ready.writable ? CURL_CSELECT_OUT : 0) |
+                        (ready.failed ? CURL_CSELECT_ERR : 0));
+  };
+  sockets_[socket] = {wanted, loop_.on_ready(socket, wanted != CURL_POLL_OUT, wanted != CURL_POLL_IN, on_ready)};
 }
 
 void Pool::advance(curl_socket_t socket, int events) {

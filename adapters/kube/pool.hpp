@@ -29,6 +29,11 @@ class Pool {
   bool retired() const { return retired_; }
 
  private:
+  struct Followed {
+    int wanted = CURL_POLL_NONE;
+    Subscription readiness;
+  };
+
   static int on_socket(CURL* transfer, curl_socket_t socket, int wanted, void* self, void* socket_data);
   static int on_timer(CURLM* multi, long delay_ms, void* self);
   void follow(curl_socket_t socket, int wanted);
@@ -37,7 +42,7 @@ class Pool {
   Loop& loop_;
   CURLM* multi_;
   std::map<CURL*, std::function<void(CURLcode)>> on_done_;
-  std::map<curl_socket_t, Subscription> sockets_;
+  std::map<curl_socket_t, Followed> sockets_;
   Subscription timer_;
   bool retired_ = false;
 };
