@@ -249,7 +249,8 @@ bool update_start(Database& database, const Submission& submission, Columns colu
 }
 
 bool update_routinely(Database& database, const Submission& submission) {
-  static const std::string text = "UPDATE starts SET " + columns_clause(Columns::routine, "=") +
+  // A failure ends the transaction anyway, and to undo one statement alone SQLite would copy each page first.
+  static const std::string text = "UPDATE OR ROLLBACK starts SET " + columns_clause(Columns::routine, "=") +
                                   " WHERE number = ? AND revision = ? AND owner = ? AND recovered = ?"
                                   " AND ended_at IS NULL AND repaired_at IS NULL";
   if (submission.ended_at || submission.repaired_at) return false;

@@ -130,7 +130,7 @@ spark::Host sealed_host(const InlineFiles& files) {
   return {.login = "spark",
           .working_directory = "/",
           .read = read,
-          .list = [](const std::filesystem::path&) { return std::vector<spark::Host::File>(); },
+          .list = [](const std::filesystem::path&, std::string_view) { return std::vector<spark::Host::File>(); },
           .exists = [](const std::filesystem::path&) { return false; },
           .may_run_spark = false};
 }

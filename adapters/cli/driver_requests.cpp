@@ -35,7 +35,7 @@ Identity record_stock_driver(Session& session, Engine& engine, const Json& pod) 
   Reconciler reconciler(engine, {.on_warning = log::warning});
   session.await<WorkResult>(
       [&](const Callback<WorkResult>& done) { reconciler.reconcile(sighting, true, false, done); });
-  return identity_of(sighting.shown);
+  return identity_of(*sighting.shown);
 }
 
 struct Target {

@@ -62,11 +62,12 @@ spark::Host InlineFiles::seen_from(const spark::Host& real) const {
   host.read = [this, read = real.read](const std::filesystem::path& path, std::string_view what) {
     return files_.contains(path) ? files_.at(path) : read(path, what);
   };
-  host.list = [this, list = real.list](const std::filesystem::path& folder) {
-    if (folder != inline_conf_dir) return list(folder);
+  host.list = [this, list = real.list](const std::filesystem::path& folder, std::string_view prefix) {
+    if (folder != inline_conf_dir) return list(folder, prefix);
     std::vector<spark::Host::File> found;
     for (const auto& [path, content] : files_) {
-      if (path.parent_path() == folder) found.push_back({path.filename(), content.size()});
+      if (path.parent_path() == folder && path.filename().native().starts_with(prefix))
+        found.push_back({path.filename(), content.size()});
     }
     return found;
   };

@@ -59,7 +59,7 @@ Properties read_conf_dir(const Inputs& inputs, const Host& host, std::vector<std
   const std::int64_t limit = inputs.settings.integer(key).value_or(max_object_bytes);
   if (limit > max_object_bytes) refuse_value(key, std::to_string(limit), fmt::format("at most {}", max_object_bytes));
   const auto folder = conf_dir(host);
-  std::vector<Host::File> files = folder ? host.list(*folder) : std::vector<Host::File>();
+  std::vector<Host::File> files = folder ? host.list(*folder, "") : std::vector<Host::File>();
   const auto weight = [](const Host::File& file) { return static_cast<std::int64_t>(file.size + file.name.size()); };
   std::stable_sort(files.begin(), files.end(),
                    [&](const auto& left, const auto& right) { return weight(left) < weight(right); });
@@ -89,7 +89,7 @@ std::optional<Properties> read_hadoop_conf_dir(const Inputs& inputs, const Host&
   const std::filesystem::path folder = host.working_directory / *name;
   Properties files;
   std::size_t bytes = 0;
-  for (const Host::File& file : host.list(folder)) {
+  for (const Host::File& file : host.list(folder, "")) {
     check_shipped_size(bytes += file.size, "HADOOP_CONF_DIR", folder);
     files[file.name] = read_shipped_text(inputs, host, folder / file.name, "the Hadoop configuration file");
   }

@@ -11,10 +11,11 @@
 namespace relight::spark {
 namespace {
 
-std::vector<Host::File> list_local_folder(const std::filesystem::path& folder) {
+std::vector<Host::File> list_local_folder(const std::filesystem::path& folder, std::string_view prefix) {
   std::vector<Host::File> files;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (!entry.path().filename().native().starts_with(prefix)) continue;
     // Only a regular file, or a link to one, has a size.
     const std::uintmax_t size = entry.file_size(error);
     if (!error) files.push_back({entry.path().filename(), size});

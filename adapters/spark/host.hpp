@@ -23,8 +23,8 @@ struct Host {
   std::filesystem::path working_directory;
   // Throws BadInput that names `what` ("the properties file") and the path.
   std::function<std::string(const std::filesystem::path&, std::string_view what)> read;
-  // The regular files directly in a folder, by name. None if there is no such folder.
-  std::function<std::vector<File>(const std::filesystem::path&)> list;
+  // The regular files directly in a folder whose names have that prefix, by name. None if there is no such folder.
+  std::function<std::vector<File>(const std::filesystem::path&, std::string_view prefix)> list;
   std::function<bool(const std::filesystem::path&)> exists;
   bool may_run_spark = true;
 

@@ -39,8 +39,8 @@ std::optional<Version> installed_version(const Host& host) {
   const auto home = host.environment.get("SPARK_HOME");
   if (!home) return std::nullopt;
   constexpr std::string_view stem = "spark-core_";
-  for (const Host::File& file : host.list(host.working_directory / *home / "jars")) {
-    if (!file.name.starts_with(stem) || !file.name.ends_with(".jar")) continue;
+  for (const Host::File& file : host.list(host.working_directory / *home / "jars", stem)) {
+    if (!file.name.ends_with(".jar")) continue;
     const std::string versions = std::filesystem::path(file.name.substr(stem.size())).stem();
     const std::size_t dash = versions.find('-');
     if (auto version = parse_version(versions.substr(dash + 1))) {

@@ -51,19 +51,20 @@ auto decisive_facts(const Sighting& sighting) {
 
 Sighting sight(const Json& pod, const std::string& cluster) {
   const bool is_relights = attempt_of(pod) > 0 && !annotation_of(pod, annotation::id).empty();
-  Sighting sighting{is_relights ? submission_shown_by(pod, false, cluster) : stock_submission(pod, cluster)};
-  Submission& shown = sighting.shown;
+  Submission shown = is_relights ? submission_shown_by(pod, false, cluster) : stock_submission(pod, cluster);
   shown.origin = foreign_origin;
   shown.start_timeout = Millis(0);  // nothing foreign is deleted unless the operator opts in
   shown.state = State::created;
   shown.reason = is_relights ? "found in the cluster, from another journal" : "found in the cluster, from stock Spark";
+  Sighting sighting{shown.ns, shown.pod_name, shown.pod_uid, shown.app_id, shown.driver_container, shown.id_label};
+  sighting.shown = std::make_shared<const Submission>(std::move(shown));
   update_sighting(sighting, pod, false);
   return sighting;
 }
 
 bool update_sighting(Sighting& sighting, const Json& pod, bool deleted) {
   const auto before = decisive_facts(sighting);
-  DriverView view = view_driver(pod, sighting.shown.driver_container, sighting.deletion_seen);
+  DriverView view = view_driver(pod, sighting.driver_container, sighting.deletion_seen);
   // The outcome was decided when it was first seen; a later deletion does not spoil it.
   if (sighting.driver.ending) view.ending = std::move(sighting.driver.ending);
   sighting.deletion_seen |= view.deletion_deadline && !view.ending;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "engine/driver_view.hpp"
@@ -9,7 +10,10 @@ namespace relight {
 
 // The little that is kept of a driver pod from a list or a watch. The daemon holds one for every driver.
 struct Sighting {
-  Submission shown;  // the row that it gets if the journal does not know it
+  std::string ns, pod_name, pod_uid, app_id, driver_container;
+  std::string id_label;  // empty for stock Spark's
+  // The row that it gets if the journal does not know it. It is most of the weight, and may go once the journal does.
+  std::shared_ptr<const Submission> shown;
   DriverView driver;
   bool deletion_seen = false;  // before its driver ended
   bool deleted = false;

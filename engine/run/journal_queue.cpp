@@ -50,11 +50,11 @@ void JournalQueue::flush() {
     } else {
       failure_ = results.error();
     }
+    flushing_ = false;
+    flush();  // first, so that the worker is not idle meanwhile
     for (std::size_t index = 0; index < callbacks.size(); ++index) {
       callbacks[index](results ? Result<CommitResult>(std::move(results->at(index))) : tl::unexpected(results.error()));
     }
-    flushing_ = false;
-    flush();
   };
   read<std::vector<CommitResult>>(std::move(write), std::move(report));
 }

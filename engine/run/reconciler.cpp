@@ -82,19 +82,21 @@ void Reconciler::settle_row(std::int64_t row, bool is_retry, const WorkDone& don
   });
 }
 
-void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retry, const WorkDone& done) {
-  const Submission& shown = sighting.shown;
+void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retry, const WorkDone& done,
+                           const std::function<void()>& on_known) {
   const Query query{.cluster = engine_.cluster,
-                    .namespaces = {shown.ns},
-                    .pod_name = shown.pod_name,
-                    .app_id = shown.app_id,
+                    .namespaces = {sighting.ns},
+                    .pod_name = sighting.pod_name,
+                    .app_id = sighting.app_id,
                     .with_plans = false};
   find_all(query, done, [=, this](std::vector<Submission> rows) {
     Submission* row = rows.empty() ? nullptr : &rows.front();
     if (row && needs_owner(*row)) return done(after_its_owner(sighting));
     if (sighting.deleted) sweep_superseded(rows);
-    if (const auto own = std::ranges::find(rows, sighting.shown.pod_uid, &Submission::pod_uid); own != rows.end())
+    if (const auto own = std::ranges::find(rows, sighting.pod_uid, &Submission::pod_uid); own != rows.end()) {
+      on_known();
       return reconcile_known(sighting, std::move(*own), is_retry, done);
+    }
     if (row && !is_final(row->state)) {  // the row's own pod must be gone, so that comes first
       if (sighting.deleted) return done({});
       return drive(std::move(*row), {}, [=](WorkResult result) {
@@ -106,6 +108,7 @@ void Reconciler::reconcile(const Sighting& sighting, bool selected, bool is_retr
       if (!sighting.deleted && clean_elsewhere_) clean_elsewhere_(row->row);
       return done({});
     }
+    if (!sighting.shown) return done({});  // it was on the record once
     selected || policy_->selector.empty() ? record_foreign(sighting, done) : record_if_selected(sighting, done);
   });
 }
@@ -128,8 +131,7 @@ void Reconciler::reconcile_known(const Sighting& sighting, Submission row, bool 
 
 // The server evaluates the selector, so that none is parsed here.
 void Reconciler::record_if_selected(const Sighting& sighting, const WorkDone& done) {
-  const Submission& shown = sighting.shown;
-  engine_.reader.get(pod_watch_path(shown.ns, shown.pod_name) + "&labelSelector=" + policy_->selector,
+  engine_.reader.get(pod_watch_path(sighting.ns, sighting.pod_name) + "&labelSelector=" + policy_->selector,
                      [=, this](const Reply& reply) {
                        if (!reply.ok()) options_.on_warning(describe_failure("apply the selector", reply));
                        field(reply.body, {"items"}).empty() ? done({!reply.ok()}) : record_foreign(sighting, done);
@@ -138,9 +140,9 @@ void Reconciler::record_if_selected(const Sighting& sighting, const WorkDone& do
 
 void Reconciler::record_foreign(const Sighting& sighting, const WorkDone& done) {
   const Query query{
-      .cluster = engine_.cluster, .namespaces = {sighting.shown.ns}, .id = sighting.shown.id, .with_plans = false};
+      .cluster = engine_.cluster, .namespaces = {sighting.ns}, .id = sighting.shown->id, .with_plans = false};
   find_one(query, done, [=, this](const std::optional<Submission>& latest) {
-    Submission record = sighting.shown;
+    Submission record = *sighting.shown;
     if (latest && latest->pod_uid == record.pod_uid) return done({false, after_a_lost_race});
     if (latest && is_stock(record)) record.attempt = latest->attempt + 1;
     if (latest && latest->attempt == record.attempt) {

@@ -43,8 +43,10 @@ class Reconciler {
 
   // Settles it if its owner is gone, reads its pod if it is released, and sweeps after it if it has ended.
   void settle_row(std::int64_t row, bool is_retry, const WorkDone& done);
-  // `selected`: it is known to match the policy's selector.
-  void reconcile(const Sighting& sighting, bool selected, bool is_retry, const WorkDone& done);
+  // `selected`: it is known to match the policy's selector. `on_known` is called first, if the pod has a row.
+  void reconcile(
+      const Sighting& sighting, bool selected, bool is_retry, const WorkDone& done,
+      const std::function<void()>& on_known = [] {});
   // Journals a row that the survey has made up, and carries it out.
   void journal_and_settle(Submission record, const WorkDone& done);
 

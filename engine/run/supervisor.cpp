@@ -93,7 +93,7 @@ void Supervisor::on_pod(const Stream& stream, const Json& pod, bool deleted) {
   Driver& driver = entry->second;
   if (is_new) {
     driver.sighting = sight(pod, engine_.cluster);
-    if (!is_stock(driver.sighting.shown)) id_labels_.insert(driver.sighting.shown.id_label);
+    if (!driver.sighting.id_label.empty()) id_labels_.insert(driver.sighting.id_label);
   }
   driver.stream = &stream;
   driver.listed_in = stream.listings;
@@ -102,7 +102,7 @@ void Supervisor::on_pod(const Stream& stream, const Json& pod, bool deleted) {
                                   : pending_pods_.add(entry->first, uneventful_delay);
   }
   // What it leaves behind is judged once the garbage collector has had its time, and deletions come in crowds.
-  if (deleted && is_stock(driver.sighting.shown))
+  if (deleted && driver.sighting.id_label.empty())
     chores_.add("survey", std::max<Millis>(reconciler_.options().repairs.grace, 10s));
 }
 
@@ -118,17 +118,17 @@ void Supervisor::on_listed(Stream& stream) {
 }
 
 void Supervisor::work_on_pod(const std::string& uid, bool is_retry, const WorkDone& done) {
-  const Sighting& sighting = drivers_.at(uid).sighting;
-  reconciler_.reconcile(
-      sighting, false, is_retry, [this, uid, done, was_deleted = sighting.deleted](WorkResult result) {
-        done(result);
-        const auto driver = drivers_.find(uid);
-        if (!was_deleted || eventful_pods_.contains(uid) || pending_pods_.contains(uid) || driver == drivers_.end())
-          return;
-        const Submission& shown = driver->second.sighting.shown;
-        if (!is_stock(shown)) id_labels_.erase(id_labels_.find(shown.id_label));
-        drivers_.erase(driver);
-      });
+  Sighting& sighting = drivers_.at(uid).sighting;
+  const auto on_done = [this, uid, done, was_deleted = sighting.deleted](WorkResult result) {
+    done(result);
+    const auto driver = drivers_.find(uid);
+    if (!was_deleted || eventful_pods_.contains(uid) || pending_pods_.contains(uid) || driver == drivers_.end()) return;
+    if (const std::string& label = driver->second.sighting.id_label; !label.empty())
+      id_labels_.erase(id_labels_.find(label));
+    drivers_.erase(driver);
+  };
+  // It stays for as long as it is in either queue.
+  reconciler_.reconcile(sighting, false, is_retry, on_done, [&sighting] { sighting.shown.reset(); });
 }
 
 bool Supervisor::is_synced() const {

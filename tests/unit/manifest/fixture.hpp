@@ -13,15 +13,16 @@ namespace relight::manifest::testing_support {
 
 // A machine with no files.
 inline Surroundings plain_surroundings() {
-  return {.server = "https://k8s.test:6443",
-          .default_namespace = "etl",
-          .host = {.login = "ada",
-                   .working_directory = "/work",
-                   .read = [](const std::filesystem::path& path, std::string_view) -> std::string {
-                     throw BadInput("cannot read " + path.string());
-                   },
-                   .list = [](const std::filesystem::path&) { return std::vector<spark::Host::File>(); },
-                   .exists = [](const std::filesystem::path&) { return false; }}};
+  return {
+      .server = "https://k8s.test:6443",
+      .default_namespace = "etl",
+      .host = {.login = "ada",
+               .working_directory = "/work",
+               .read = [](const std::filesystem::path& path, std::string_view) -> std::string {
+                 throw BadInput("cannot read " + path.string());
+               },
+               .list = [](const std::filesystem::path&, std::string_view) { return std::vector<spark::Host::File>(); },
+               .exists = [](const std::filesystem::path&) { return false; }}};
 }
 
 inline Manifest read(const std::string& text, const Surroundings& surroundings = plain_surroundings()) {

@@ -23,11 +23,12 @@ class Submitting : public testing::Test {
       if (!files.contains(path.string())) throw BadInput("cannot read " + std::string(what) + " " + path.string());
       return files.at(path.string());
     };
-    made.list = [this](const std::filesystem::path& folder) {
+    made.list = [this](const std::filesystem::path& folder, std::string_view prefix) {
       std::vector<Host::File> found;
       for (const auto& [name, content] : files) {
         const std::filesystem::path path = name;
-        if (path.parent_path() == folder) found.push_back({path.filename(), content.size()});
+        if (path.parent_path() == folder && path.filename().native().starts_with(prefix))
+          found.push_back({path.filename(), content.size()});
       }
       return found;
     };
