@@ -10,6 +10,7 @@
 #include "bench/support/filled_journal.hpp"
 #include "bench/support/sample_job.hpp"
 #include "engine/run/submitter.hpp"
+#include "engine/wanted.hpp"
 #include "store/sqlite_journal.hpp"
 #include "tests/sim/api_server.hpp"
 #include "tests/sim/workload.hpp"
@@ -74,7 +75,8 @@ void watch_parsing(benchmark::State& state) {
   };
   std::int64_t seen = 0;
   const Subscription watch = kube::list_and_watch(
-      loop, caller, "/pods", {.on_object = [&](const Json& /*pod*/, bool /*deleted*/) { ++seen; }});
+      loop, caller, "/pods",
+      {.on_object = [&](const Json& /*pod*/, bool /*deleted*/) { ++seen; }, .wanted = &wanted::of_any_driver()});
   loop.run();
   std::exchange(latest.on_end,
                 nullptr)({Delivery::answered, 200, {{"metadata", {{"resourceVersion", "1"}}}, {"items", nullptr}}});

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 #include <stdexcept>
 #include <utility>
@@ -123,6 +124,10 @@ void Transfer::set_request() {
   add_header("Accept: " + (request.metadata_only ? partial : "") + "application/json, */*");
   set(CURLOPT_USERAGENT, "relight");
   set(CURLOPT_HTTPHEADER, headers_.get());
+  // The default, 64 KiB for each request under way, is a quarter of a busy daemon's heap. HTTP/2 needs the head to fit.
+  std::size_t head_bytes = setting_.connection.server.size() + request.path.size() + 1024;
+  for (const curl_slist* line = headers_.get(); line; line = line->next) head_bytes += std::strlen(line->data) + 2;
+  set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(head_bytes));  // libcurl raises it to its least, 16 KiB
 }
 
 void Transfer::set_callbacks() {

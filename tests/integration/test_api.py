@@ -10,7 +10,7 @@ import jsonschema
 from tests.support import tools
 from tests.support.bench import DRIVER, BenchTest, is_pod_create
 from tests.support.daemon import SUBMISSIONS, SUBMIT, serve
-from tests.support.plane import wait_for
+from tests.support.plane import stop, wait_for
 from tests.support.proxy import Proxy, refusal
 
 DOCUMENT = json.loads((tools.ROOT / "adapters/api/openapi.json").read_text())
@@ -95,6 +95,18 @@ class Submit(ApiTest):
             answers = list(pool.map(self.submit, ["a"] * 8))
         self.assertEqual(sorted(status for status, _ in answers), [200] * 7 + [201], answers)
         self.assertEqual({reply["driver_pod_uid"] for _, reply in answers}, {self.bench.pod()["metadata"]["uid"]})
+
+    def test_a_repeat_whose_pod_is_gone_starts_nothing(self):
+        """The daemon tries the insert first when its watch shows no pod of that id."""
+        self.submit("a")
+        self.bench.set_status(self.bench.pod(), "Succeeded", {DRIVER: 0})
+        self.assertTrue(wait_for(lambda: self.bench.history("--state", "succeeded"), 30))
+        self.plane.must("DELETE", f"{self.bench.api}/pods/{self.bench.pod()['metadata']['name']}")
+        stop(self.daemon.process)
+        self.daemon = serve(self.bench)
+        with self.bench.no_writes("a repeat"):
+            status, reply = self.submit("a")
+        self.assertEqual((status, reply["duplicate_submission"], len(self.bench.history())), (200, True, 1))
 
     def test_remote_dependencies_need_no_spark_unless_they_are_globs(self):
         self.assertEqual(self.daemon.submit("plain", "spark.jars=s3a://libs/geo.jar")[0], 201)

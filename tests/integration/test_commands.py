@@ -66,6 +66,11 @@ class Commands(BenchTest):
         self.assertEqual(result.returncode, 1)
         self.assertIn("nearly full", result.stderr)
 
+    def test_the_ordinary_path_is_one_review_and_four_writes(self):
+        self.bench.submit()
+        asked = [(request.method, request.writes) for request in self.bench.proxy.requests]
+        self.assertEqual(asked, [("POST", False), *[("POST", True)] * 3, ("PATCH", True)])
+
     def test_an_id_stays_text(self):
         bench = self.bench
         identity = "o'brien\"; DROP TABLE starts; --\x1b[31m é/%s?{}"

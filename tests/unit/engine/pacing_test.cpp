@@ -75,6 +75,17 @@ TEST_F(WorkQueueTest, AFailureIsRetriedAfterAPauseAndDoesNotKeepItBusy) {
   EXPECT_THAT(begun, testing::ElementsAre("a", "a again"));
 }
 
+TEST_F(WorkQueueTest, WorkThatCanWaitIsGatheredAndNeverEarly) {
+  clock.advance(10ms);
+  queue.add("a", 1s);
+  clock.advance(200ms);
+  queue.add("b", 1s);
+  clock.advance(1s);
+  EXPECT_THAT(begun, testing::IsEmpty());
+  clock.advance(40ms);
+  EXPECT_THAT(begun, testing::ElementsAre("a", "b"));
+}
+
 // Notes the size of each batch, and finishes it at once.
 struct Gathering : testing::Test, Journal, Worker {
   void post(std::function<void()> work, std::function<void()> done) override {

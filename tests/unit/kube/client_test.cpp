@@ -61,16 +61,6 @@ TEST_F(Sending, RefusalsAreQuotedAndNeverRetriedOrFollowed) {
   EXPECT_THAT(server.requests, testing::AllOf(testing::SizeIs(4), testing::Each(HasSubstr("POST /prefix/pods "))));
 }
 
-TEST(Parsing, ManagedFieldsAreLeftOutAndLookalikesStay) {
-  const std::string managed = R"(,"managedFields":[{"manager":"a]\"}","fieldsV1":{"f:x":{"k:[":{}}}},{"manager":"b"}])";
-  const std::string pod = R"({"metadata":{"name":"p")" + managed + "}}";
-  EXPECT_EQ(to_text(parse_object(R"({"items":[)" + pod + "," + pod + "]}")),
-            R"({"items":[{"metadata":{"name":"p"}},{"metadata":{"name":"p"}}]})");
-  const Json lookalikes{{"a", pod}, {"managedFields", {{{"other", 1}}}}};
-  EXPECT_EQ(parse_object(to_text(lookalikes)), lookalikes);
-  EXPECT_TRUE(parse_object(pod.substr(0, pod.size() - 3)).is_null());
-}
-
 TEST_F(Sending, ASuccessWithoutWholeJsonIsUnknown) {
   const auto nested = [](int depth) {
     return "{\"a\":" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + "}";

@@ -26,7 +26,9 @@ class Watching : public testing::Test, public Clock {
     return kept;
   }
 
-  void SetUp() override {
+  void SetUp() override { subscribe(nullptr); }
+
+  void subscribe(const Fields* wanted) {
     const auto caller = [this](Call made) {
       auto kept = std::make_shared<Call>(std::move(made));
       call = kept;
@@ -38,7 +40,7 @@ class Watching : public testing::Test, public Clock {
     };
     watch = list_and_watch(*this, caller, "/pods?labelSelector=a",
                            {on_object, [this] { seen.emplace_back("["); }, [this] { seen.emplace_back("]"); },
-                            [this](const Reply& reply) { seen.push_back(fmt::format("!{}", reply.status)); }});
+                            [this](const Reply& reply) { seen.push_back(fmt::format("!{}", reply.status)); }, wanted});
     wait();
   }
 
@@ -49,7 +51,7 @@ class Watching : public testing::Test, public Clock {
   void page(const std::string& name, const std::string& token = "") {
     const Json body{{"metadata", {{"resourceVersion", "1"}, {"continue", token}}},
                     {"items", Json::array({{{"metadata", {{"name", name}}}}})}};
-    end(read_reply(200, body.dump()));
+    end(read_reply(200, body.dump(), call.lock()->request.wanted));
   }
   static std::string event(const std::string& type, const std::string& name, const std::string& version) {
     return Json{{"type", type}, {"object", {{"metadata", {{"name", name}, {"resourceVersion", version}}}}}}.dump() +
@@ -97,6 +99,16 @@ TEST_F(Watching, ExpiryAndNonsenseLeadToAnotherList) {
   end(read_reply(410, ""));
   wait();
   EXPECT_EQ(fmt::to_string(fmt::join(seen, "")), "[+a][+a]!500[+a]!0[+a][");
+}
+
+TEST_F(Watching, OnlyWantedFieldsAreToldAndErrorsAreStillUnderstood) {
+  const Fields nameless{"", {{"metadata", {{"resourceVersion"}}}}};
+  subscribe(&nameless);
+  seen.clear();
+  page("a", "more");
+  page("b");
+  send(event("DELETED", "a", "2") + R"({"type":"ERROR","object":{"code":403}})" + "\n");
+  EXPECT_THAT(seen, ElementsAre("+", "+", "]", "-", "!403"));
 }
 
 TEST_F(Watching, AnEventOfNoKnownTypeIsNoChange) {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "store/audit.hpp"
+#include "store/plan_format.hpp"
 #include "store/schema.hpp"
 #include "store/sqlite_journal.hpp"
 #include "tests/unit/support/temp_dir.hpp"
@@ -54,6 +55,42 @@ TEST_F(JournalTest, ARowAndItsPlanComeBackWhole) {
   EXPECT_EQ(row.exit_code, std::nullopt);
   EXPECT_TRUE(row.objects.at(0).pre_resource);
   EXPECT_EQ(row.plan->latch.body["data"], "the-secret-value");
+}
+
+TEST(PlanFormat, EveryPartIsWrittenAsItIsRead) {
+  const std::string text =
+      R"({"app_id":"a\"{}","driver_container":"d","latch":{"body":null,"collection":"/l","may_exist":false},"owned":[)"
+      R"({"body":{"n":1},"collection":"/o","may_exist":true},{"body":{},"collection":"\\","may_exist":false}],)"
+      R"("pod":{"body":{"é":"\n"},"collection":"/p","may_exist":false},"pre_resources":[],"secrets":["s"]})";
+  EXPECT_EQ(encode_plan(decode_plan(plan_format, text)), text);
+}
+
+TEST_F(JournalTest, RowsWithPreResourcesAreFoundAfterAGivenOne) {
+  const std::int64_t first = commit(new_start("first")).stored.row;
+  Submission lookalike = new_start("lookalike");
+  lookalike.objects = {{"Secret", "/secrets", R"("pre_resource":true)", false}};
+  commit(lookalike);
+  commit(new_start("last"));
+  EXPECT_EQ(journal->find({.after_row = first}).size(), 2);
+  EXPECT_THAT(journal->find({.after_row = first, .has_pre_resources = true}),
+              testing::ElementsAre(testing::Field(&Submission::id, "last")));
+}
+
+TEST_F(JournalTest, AnUpdateKeepsWhatSeldomChanges) {
+  const auto stored_after = [&](const auto& edit) {
+    Submission row = journal->find({}).at(0);
+    edit(row);
+    EXPECT_EQ(commit(row).kind, Kind::applied);
+    return journal->find({}).at(0);
+  };
+  commit(new_start());
+  EXPECT_EQ(stored_after([](Submission& row) { row.repaired_at = Instant(7s); }).repaired_at, Instant(7s));
+  EXPECT_EQ(stored_after([](Submission& row) { row.repaired_at.reset(); }).repaired_at, std::nullopt);
+  journal = open_journal(path);
+  const Submission taken = stored_after([&](Submission& row) { row.owner = journal->self(); });
+  EXPECT_EQ(taken.owner, journal->self());
+  EXPECT_TRUE(taken.recovered);
+  EXPECT_TRUE(stored_after([](Submission& row) { row.state = State::failed; }).ended_at);
 }
 
 TEST_F(JournalTest, OnlyItsUserCanReadIt) {
