@@ -41,6 +41,8 @@ class SqliteJournal : public Journal {
   explicit SqliteJournal(const std::filesystem::path& path)
       : path_(created_privately(path)), database_(path, SQLite::OPEN_READWRITE), locks_(path, LockFile::Access::own) {
     database_.sql().exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY");
+    // Work is at the tables' ends, so a quarter of the usual cache holds it. A large batch may still take more.
+    database_.sql().exec("PRAGMA cache_size = 128; PRAGMA cache_spill = 2000");
     if (std::filesystem::file_size(path) <= most_bytes_checked_at_opening) check_pages(database_.sql());
     const std::lock_guard writing(locks_);
     migrate(database_.sql());

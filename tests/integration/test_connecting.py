@@ -168,6 +168,11 @@ class Direct(Connecting):
         self.use({"token": self.plane.tokens["admin"], "as": "ada", "as-groups": ["system:masters"]})
         self.expect_submitted()
 
+    def test_headers_larger_than_a_tls_record(self):
+        groups = [f"team-{number}-{'x' * 400}" for number in range(80)]
+        self.use({"token": self.plane.tokens["admin"], "as": "ada", "as-groups": [*groups, "system:masters"]})
+        self.expect_submitted()
+
     def test_an_untrusted_server_is_refused_unless_verifying_is_off(self):
         other, _ = self.client_certificate()
         self.use(certificate_authority=str(other))
