@@ -5,4 +5,5 @@ find_package(yaml-cpp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(relight_base ${sources})
-target_link_libraries(relight_base PUBLIC relight_include PRIVATE OpenSSL::Crypto simdjson::simdjson spdlog::spdlog yaml-cpp)
+target_link_libraries(relight_base PUBLIC relight_include
+                      PRIVATE OpenSSL::Crypto simdjson::simdjson spdlog::spdlog yaml-cpp)
