@@ -9,9 +9,12 @@ namespace relight {
 void WorkQueue::add(const std::string& key, Millis delay) {
   // Work that can wait a second is gathered, and so shares its wake-ups.
   using Beat = std::chrono::duration<Millis::rep, std::ratio<1, 4>>;
+  const Millis due = clock_.now().steady + delay;
+  add_at(key, delay >= std::chrono::seconds(1) ? Millis(std::chrono::ceil<Beat>(due)) : due);
+}
+
+void WorkQueue::add_at(const std::string& key, Millis due) {
   Item& item = items_[key];
-  Millis due = clock_.now().steady + delay;
-  if (delay >= std::chrono::seconds(1)) due = std::chrono::ceil<Beat>(due);
   if (item.due && *item.due <= due) return;
   if (item.due) due_.erase({*item.due, key});
   item.due = due;
@@ -47,10 +50,14 @@ void WorkQueue::finish(const std::string& key, WorkResult result) {
   --working_;
   item.working = false;
   item.failures = result.failed ? item.failures + 1 : 0;
-  if (result.failed)
-    result.revisit_after = backoff(item.failures + failures_skipped, longest_pause, std::hash<std::string>()(key));
   if (item.due) due_.emplace(*item.due, key);
-  if (options_.repeats && result.revisit_after) add(key, *result.revisit_after);
+  if (options_.repeats && result.failed) {
+    // Not gathered, which would undo the jitter.
+    const Millis pause = backoff(item.failures + failures_skipped, longest_pause, std::hash<std::string>()(key));
+    add_at(key, clock_.now().steady + pause);
+  } else if (options_.repeats && result.revisit_after) {
+    add(key, *result.revisit_after);
+  }
   if (!item.due) items_.erase(key);
   pump();
 }

@@ -51,6 +51,7 @@ class WorkQueue {
     int failures = 0;
   };
 
+  void add_at(const std::string& key, Millis due);
   void pump();
   void finish(const std::string& key, WorkResult result);
   void arm();
