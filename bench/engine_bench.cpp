@@ -63,7 +63,7 @@ void commits(benchmark::State& state) {
 
 // From a stream's bytes to the handler, for a driver's pod.
 void watch_parsing(benchmark::State& state) {
-  Json pod = accepted(resolved(sample_arguments()), "nightly", Instant()).plan->pod.body;
+  Json pod = accepted(resolved(sample_arguments()), "nightly", Instant()).plan->pod.body();
   pod["metadata"]["resourceVersion"] = "2";
   const std::string line = to_text({{"type", "MODIFIED"}, {"object", pod}}) + "\n";
   Loop loop;

@@ -17,14 +17,14 @@ const Reply* review_on_pods(Step& step, const char* verb) {
   return step.calls.review(verb, pod_access_review(step.record.ns, verb));
 }
 
-void remember_uid(Step& step, const Resource& resource, const Json& object) {
+void remember_uid(Step& step, const PrintedResource& resource, const Json& object) {
   for (ObjectRecord& known : step.record.objects) {
     if (known.path() == resource.path()) known.uid = uid_of(object);
   }
 }
 
 // True if the object is ours, or is one that the user may have made beforehand.
-bool accept_creation(Step& step, const Resource& resource, const Creation& creation) {
+bool accept_creation(Step& step, const PrintedResource& resource, const Creation& creation) {
   switch (creation.kind) {
     case Creation::Kind::ours: remember_uid(step, resource, creation.object); return true;
     case Creation::Kind::refused: step.fail_write("create " + title_of(resource), creation.reply); return false;
@@ -33,14 +33,13 @@ bool accept_creation(Step& step, const Resource& resource, const Creation& creat
   const bool terminating = is_terminating(creation.object);
   if (resource.may_exist && !terminating) return true;
   const std::string cause =
-      terminating ? "the previous " + why_still_there(text_field(resource.body, {"kind"}), creation.object)
-                  : "another object has that name";
+      terminating ? "the previous " + why_still_there(resource.kind, creation.object) : "another object has that name";
   step.roll_back(fmt::format("cannot create {}: {}", title_of(resource), cause));
   return false;
 }
 
 // A pod cannot own it, so an earlier start's cleanup may have taken it from a pod that was adopted since.
-bool check_cluster_scoped(Step& step, const Resource& resource) {
+bool check_cluster_scoped(Step& step, const PrintedResource& resource) {
   const auto is_its = [&](const ObjectRecord& known) { return known.path() == resource.path() && !known.uid.empty(); };
   if (std::any_of(step.record.objects.begin(), step.record.objects.end(), is_its)) return true;
   const auto found = read_object(step, resource.path(), title_of(resource));
@@ -71,8 +70,8 @@ bool choose_route(Step& step) {
   return true;
 }
 
-bool create_pre_resource(Step& step, const Resource& resource) {
-  const auto creation = create_object(step, {resource, "", [&] { return to_text(resource.body); }});
+bool create_pre_resource(Step& step, const PrintedResource& resource) {
+  const auto creation = create_object(step, {resource, step.record.app_id, "", [&] { return resource.text; }});
   if (!creation) return false;
   const bool is_ours_by_id = label_of(creation->object, label::id) == step.record.id_label &&
                              attempt_of(creation->object) == step.record.attempt;
@@ -85,12 +84,13 @@ bool create_pre_resource(Step& step, const Resource& resource) {
 }
 
 bool create_pod(Step& step) {
-  const Resource& pod = step.record.plan->pod;
+  const PrintedResource& pod = step.record.plan->pod;
   const bool gated = step.machine.route != Route::latch;
   const auto body = [&] {
-    return has_our_gate(pod.body) == gated ? to_text(pod.body) : to_text(with_our_gate(pod.body, gated));
+    const bool is_printed_gated = std::ranges::count(pod.gates, our_gate) > 0;
+    return is_printed_gated == gated ? pod.text : to_text(with_our_gate(pod.body(), gated));
   };
-  const auto creation = create_object(step, {pod, "", body, wanted::of_own_pod()});
+  const auto creation = create_object(step, {pod, step.record.app_id, "", body, wanted::of_own_pod()});
   if (!creation) return false;
 
   if (creation->kind == Creation::Kind::ours) {
@@ -133,8 +133,8 @@ bool check_pod(Step& step) {
   return !step.has_moved();
 }
 
-bool give_owner(Step& step, const Resource& pre_resource) {
-  if (namespace_of(pre_resource.body).empty()) return check_cluster_scoped(step, pre_resource);
+bool give_owner(Step& step, const PrintedResource& pre_resource) {
+  if (pre_resource.ns.empty()) return check_cluster_scoped(step, pre_resource);
   const Submission& record = step.record;
   const std::string path = pre_resource.path();
   const std::string action = "make the pod the owner of " + title_of(pre_resource);
@@ -177,14 +177,10 @@ bool give_owner(Step& step, const Resource& pre_resource) {
   return false;
 }
 
-bool create_owned(Step& step, const Resource& resource) {
+bool create_owned(Step& step, const PrintedResource& resource) {
   const Submission& record = step.record;
-  const auto body = [&] {
-    Json owned = resource.body;
-    owned["metadata"]["ownerReferences"] = owned_by_pod(record.pod_name, record.pod_uid);
-    return to_text(owned);
-  };
-  const auto creation = create_object(step, {resource, record.pod_uid, body});
+  const auto body = [&] { return resource.text_owned_by(owned_by_pod(record.pod_name, record.pod_uid)); };
+  const auto creation = create_object(step, {resource, record.app_id, record.pod_uid, body});
   if (!creation) return false;
   if (&resource == &record.plan->latch && creation->kind == Creation::Kind::ours && is_blocker(creation->object)) {
     step.roll_back("another process has begun to roll it back");
@@ -196,7 +192,7 @@ bool create_owned(Step& step, const Resource& resource) {
 bool await_mounts(Step& step) {
   const Submission& record = step.record;
   if (record.wait_for_mounts == Millis(0)) return true;
-  std::vector<Mount> mounts = mounts_of(record.plan->pod.body);
+  std::vector<Mount> mounts = mounts_of(record.plan->pod.body());
   std::erase_if(
       mounts, [&](const Mount& mount) { return mount.kind == "PersistentVolumeClaim" || record.creates(mount.path); });
 

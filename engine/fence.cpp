@@ -25,10 +25,10 @@ std::optional<Fence> confirm_blocked(Step& step, const Json& pod) {
 }
 
 // A refused blocker must not strand the pod, if no release can be in flight or a full quota keeps that out too.
-bool can_do_without_blocker(const Step& step, const Resource& blocker, const Reply& reply) {
+bool can_do_without_blocker(const Step& step, const Json& pod, const Reply& reply) {
   const bool never_provisioned = step.record.state == State::rolling_back && step.record.ends_as == State::rolled_back;
-  const bool is_own = label_of(blocker.body, label::app) == step.record.app_id;
-  const bool none_sent = is_own && (never_provisioned || !step.may_have_created(blocker.path()));
+  const bool is_own = label_of(pod, label::app) == step.record.app_id;
+  const bool none_sent = is_own && (never_provisioned || !step.may_have_created(latch_path_of(pod)));
   return is_refusal(reply) && (none_sent || reply.message.find("exceeded quota") != std::string::npos);
 }
 
@@ -38,7 +38,7 @@ std::optional<Fence> fence_pod(Step& step, const Json& pod) {
   if (has_our_gate(pod)) return Fence::by_gate;
   if (view_driver(pod).started) return Fence::released;
 
-  const Resource blocker = blocker_for(pod);
+  const PrintedResource blocker(blocker_for(pod));
   const std::string title = title_of(blocker);
   const auto found = read_object(step, blocker.path(), title, "before blocker");
   if (!found) return std::nullopt;
@@ -46,9 +46,10 @@ std::optional<Fence> fence_pod(Step& step, const Json& pod) {
 
   if (!latch) {
     if (is_terminating(pod)) return Fence::unfenced;
-    const auto creation = create_object(step, {blocker, uid_of(pod), [&] { return to_text(blocker.body); }});
+    const auto creation =
+        create_object(step, {blocker, label_of(pod, label::app), uid_of(pod), [&] { return blocker.text; }});
     if (!creation) return std::nullopt;
-    if (creation->kind == Creation::Kind::refused && !can_do_without_blocker(step, blocker, creation->reply)) {
+    if (creation->kind == Creation::Kind::refused && !can_do_without_blocker(step, pod, creation->reply)) {
       step.fail_write("create the blocker, " + title, creation->reply);
       return std::nullopt;
     }

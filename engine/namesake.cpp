@@ -25,7 +25,7 @@ void refuse_taken_pod_name(Step& step, const Json& theirs) {
 void displace_pod(Step& step, const Json& theirs) {
   const Submission& record = step.record;
   const std::string their_id = label_of(theirs, label::id);
-  const std::string controller = controller_uid_of(record.plan->pod.body);
+  const std::string controller = controller_uid_of(record.plan->pod.body());
   if (is_terminating(theirs) || step.has_waited(conflict_patience)) return refuse_taken_pod_name(step, theirs);
 
   const Reply* deleted = nullptr;
@@ -49,7 +49,7 @@ void displace_pod(Step& step, const Json& theirs) {
   if (deleted && check_deletion(step, title_of("Pod", theirs), *deleted)) step.calls.again_all();
 }
 
-void displace_pre_resource(Step& step, const Resource& wanted, const Json& theirs) {
+void displace_pre_resource(Step& step, const PrintedResource& wanted, const Json& theirs) {
   constexpr Millis time_to_create_a_pod = std::chrono::seconds(5);
   const Json* pods = list_pods(step, fmt::format("{}%3D{}", label::app, label_of(theirs, label::app)));
   if (!pods) return;

@@ -18,6 +18,10 @@ bool is_conf_volume(const Json& volume_or_mount) {
   return name == "spark-conf-volume-driver" || name == "spark-conf-volume";
 }
 
+std::string titled(const std::string& kind, const std::string& ns, const std::string& name) {
+  return fmt::format("{} {}{}{}", kind, ns, ns.empty() ? "" : "/", name);
+}
+
 }  // namespace
 
 const std::string& object_name(const Json& object) { return text_field(object, {"metadata", "name"}); }
@@ -39,11 +43,12 @@ int attempt_of(const Json& object) {
 }
 
 std::string title_of(const std::string& kind, const Json& object) {
-  const std::string ns = namespace_of(object);
-  return fmt::format("{} {}{}{}", kind, ns, ns.empty() ? "" : "/", object_name(object));
+  return titled(kind, namespace_of(object), object_name(object));
 }
 
 std::string title_of(const Resource& resource) { return title_of(text_field(resource.body, {"kind"}), resource.body); }
+
+std::string title_of(const PrintedResource& resource) { return titled(resource.kind, resource.ns, resource.name); }
 
 std::string path_of_pod(const Json& pod) { return core_collection(namespace_of(pod), "pods") + "/" + object_name(pod); }
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "relight/json.hpp"
-#include "relight/plan.hpp"
+#include "relight/printed_plan.hpp"
 #include "relight/time.hpp"
 
 // What the engine reads off, and writes on, any Kubernetes object.
@@ -42,6 +42,7 @@ int attempt_of(const Json& object);
 // "Service etl/pi-driver-svc"
 std::string title_of(const std::string& kind, const Json& object);
 std::string title_of(const Resource& resource);
+std::string title_of(const PrintedResource& resource);
 std::string path_of_pod(const Json& pod);
 // A name that a pod's author chose and no one has validated. One that no object can have is replaced by another such,
 // so that it cannot reshape the URL that it goes into.

@@ -10,14 +10,14 @@ namespace relight {
 namespace {
 
 bool is_ours(const Json& object, const CreateOrder& order) {
-  return label_of(object, label::app) == label_of(order.resource.body, label::app) &&
+  return label_of(object, label::app) == order.app_id &&
          (order.owner_uid.empty() || is_owned_by(object, order.owner_uid));
 }
 
 // Whether the garbage collector is about to free a namesake's name.
-std::optional<bool> is_leaving(Step& step, const Json& namesake, const Resource& wanted) {
+std::optional<bool> is_leaving(Step& step, const Json& namesake, const PrintedResource& wanted) {
   if (is_terminating(namesake)) return true;
-  if (text_field(wanted.body, {"kind"}) == "Pod") return false;
+  if (wanted.kind == "Pod") return false;
   const Json& owners = field(namesake, {"metadata", "ownerReferences"});
   if (owners.size() != 1 || text_field(owners.front(), {"kind"}) != "Pod") return false;
 
@@ -56,9 +56,9 @@ std::optional<const Json*> read_own_pod(Step& step, std::string_view label) {
 }
 
 std::optional<Creation> create_object(Step& step, const CreateOrder& order) {
-  const Resource& resource = order.resource;
+  const PrintedResource& resource = order.resource;
   const std::string path = resource.path();
-  const Reply* reply = step.calls.create(resource.collection, resource.name(), order.body, &order.wanted);
+  const Reply* reply = step.calls.create(resource.collection, resource.name, order.body, &order.wanted);
   if (!reply) return std::nullopt;
   const auto settled = [&](Creation::Kind kind, const Json& object) { return Creation{kind, *reply, object}; };
   if (reply->ok()) return settled(Creation::Kind::ours, reply->body);

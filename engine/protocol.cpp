@@ -17,7 +17,7 @@ namespace {
 
 void when_accepted(Step& step) {
   if (!choose_route(step)) return;
-  for (const Resource& resource : step.record.plan->pre_resources) {
+  for (const PrintedResource& resource : step.record.plan->pre_resources) {
     if (!create_pre_resource(step, resource)) return;
   }
   if (!create_pod(step)) return;
@@ -27,10 +27,10 @@ void when_accepted(Step& step) {
 
 void when_created(Step& step) {
   if (!check_pod(step)) return;
-  const Plan& plan = *step.record.plan;
+  const PrintedPlan& plan = *step.record.plan;
   bool complete = true;
-  for (const Resource& resource : plan.pre_resources) complete &= give_owner(step, resource);
-  for (const Resource& resource : plan.owned) complete &= create_owned(step, resource);
+  for (const PrintedResource& resource : plan.pre_resources) complete &= give_owner(step, resource);
+  for (const PrintedResource& resource : plan.owned) complete &= create_owned(step, resource);
   if (*step.machine.gated) complete &= create_owned(step, plan.latch);
   if (!complete || !await_mounts(step)) return;
   step.enter(State::provisioned, "everything but the release is done");

@@ -52,7 +52,7 @@ bool is_pod_of(const Submission& record, const Json& pod) {
   return record.pod_uid.empty() ? label_of(pod, label::app) == record.app_id : uid_of(pod) == record.pod_uid;
 }
 
-Submission accept(const NewStart& start, Plan plan) {
+Submission stamp(const NewStart& start, Plan& plan) {
   const Job& job = start.job;
   Submission record{
       .cluster = start.caller.cluster,
@@ -84,7 +84,12 @@ Submission accept(const NewStart& start, Plan plan) {
   add_labels(plan.pod, record);
   add_annotations(plan, record);
   plan.pod.body = with_our_gate(std::move(plan.pod.body), record.may_gate);  // as it will most likely be sent
-  record.plan = std::make_shared<const Plan>(std::move(plan));
+  return record;
+}
+
+Submission accept(const NewStart& start, Plan plan) {
+  Submission record = stamp(start, plan);
+  record.plan = std::make_shared<const PrintedPlan>(printed(std::move(plan)));
   return record;
 }
 

@@ -36,7 +36,9 @@ struct NewStart {
   Instant now;
 };
 
-// An `accepted` row, whose plan carries Relight's labels and annotations.
+// Gives the plan Relight's labels, annotations and gate. Returns its `accepted` row, which does not hold it.
+Submission stamp(const NewStart& start, Plan& plan);
+// The same row, holding the stamped plan.
 Submission accept(const NewStart& start, Plan plan);
 
 // The row that a pod of Relight's describes, in the state that it shows. It has no plan.

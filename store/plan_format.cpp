@@ -16,12 +16,12 @@ namespace store {
 
 namespace {
 
-std::string encode_resource(const Resource& resource) {
-  return fmt::format(R"({{"body":{},"collection":{},"may_exist":{}}})", to_text(resource.body),
-                     to_text(resource.collection), resource.may_exist);
+std::string encode_resource(const PrintedResource& resource) {
+  return fmt::format(R"({{"body":{},"collection":{},"may_exist":{}}})", resource.text, to_text(resource.collection),
+                     resource.may_exist);
 }
 
-std::string encode_resources(const std::vector<Resource>& resources) {
+std::string encode_resources(const std::vector<PrintedResource>& resources) {
   std::vector<std::string> texts;
   std::ranges::transform(resources, std::back_inserter(texts), encode_resource);
   return fmt::format("[{}]", fmt::join(texts, ","));
@@ -29,21 +29,20 @@ std::string encode_resources(const std::vector<Resource>& resources) {
 
 }  // namespace
 
-// Piece by piece, since making one Json of it would copy every body.
-std::string encode_plan(const Plan& plan) {
+std::string encode_plan(const PrintedPlan& plan) {
   return fmt::format(
       R"({{"app_id":{},"driver_container":{},"latch":{},"owned":{},"pod":{},"pre_resources":{},"secrets":{}}})",
       to_text(plan.app_id), to_text(plan.driver_container), encode_resource(plan.latch), encode_resources(plan.owned),
       encode_resource(plan.pod), encode_resources(plan.pre_resources), to_text(plan.secrets));
 }
 
-Plan decode_plan(int format, const std::string& text) {
+PrintedPlan decode_plan(int format, const std::string& text) {
   if (format != plan_format) throw JournalError(fmt::format("a plan has format {}, from a newer release", format));
   // A parser's error would quote the plan, and so its secrets.
   Json parsed = Json::parse(text, nullptr, false);
   if (parsed.is_discarded()) throw JournalError("a plan is damaged");
   parsed.emplace("secrets", Json::array());  // the first plans had none
-  return parsed.get<Plan>();
+  return printed(parsed.get<Plan>());
 }
 
 }  // namespace store

@@ -254,7 +254,7 @@ class SqliteJournal : public Journal {
     if (!with_plan || !is_unreleased(row.state)) return;
     SQLite::Statement& select = bound("SELECT format, body FROM plans WHERE start = ?", row.row);
     while (select.executeStep()) {
-      row.plan = std::make_shared<const Plan>(decode_plan(select.getColumn(0), select.getColumn(1).getString()));
+      row.plan = std::make_shared<const PrintedPlan>(decode_plan(select.getColumn(0), select.getColumn(1).getString()));
     }
   }
 

@@ -69,7 +69,8 @@ void Rendering::build_plan(const StartNames& names, const Callback<Plan>& done) 
 
 Plan first_plan(Session& session, const SubmitRequest& request) {
   Plan rendered = session.await<Plan>([&](const Callback<Plan>& done) { request.render(1, std::nullopt, done); });
-  return *accept({request.job, request.identity, request.caller, 1, session.loop.now().wall}, std::move(rendered)).plan;
+  stamp({request.job, request.identity, request.caller, 1, session.loop.now().wall}, rendered);
+  return rendered;
 }
 
 void pass_to_spark(const spark::Arguments& arguments, const spark::Application& application) {

@@ -71,7 +71,8 @@ Change sample_acceptance(std::int64_t number, OwnerId owner, Instant now) {
   const std::string name = fmt::format("{}-{:03}", app % 5 ? "etl" : "report", app);
   const std::string ns = fmt::format("team-{:02}", app % 20);
   const std::string prefix = name + "-" + hash.substr(0, 16);
-  static const auto plan = std::make_shared<const Plan>(Plan{.pod = {"/pods", std::string(5000, 'x')}});
+  static const auto plan =
+      std::make_shared<const PrintedPlan>(printed({.pod = {"/pods", {{"spec", std::string(5000, 'x')}}}}));
   Submission row{
       .cluster = sample_cluster,
       .ns = ns,

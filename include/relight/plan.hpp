@@ -20,16 +20,19 @@ struct Resource {
 
 // Everything that one start creates, as plain data: file contents, never paths. A renderer leaves out Relight's
 // labels, its gate and the pod as an owner; the engine adds those.
-struct Plan {
+template <class Object>
+struct PlanOf {
   std::string app_id;
-  std::vector<Resource> pre_resources;  // before the pod, in order
-  Resource pod;
-  std::vector<Resource> owned;  // after the pod, in any order
-  Resource latch;               // the driver's conf ConfigMap, without which the pod cannot start
+  std::vector<Object> pre_resources;  // before the pod, in order
+  Object pod;
+  std::vector<Object> owned;  // after the pod, in any order
+  Object latch;               // the driver's conf ConfigMap, without which the pod cannot start
   std::string driver_container;
   std::vector<std::string> uploads;  // files that Spark has already uploaded: for the record, since none is removed
   std::vector<std::string> secrets;  // values that no message may quote
 };
+
+using Plan = PlanOf<Resource>;
 
 inline std::string core_collection(const std::string& ns, const std::string& plural) {
   return "/api/v1/namespaces/" + ns + "/" + plural;

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "relight/plan.hpp"
+#include "relight/printed_plan.hpp"
 #include "relight/time.hpp"
 
 namespace relight {
@@ -80,7 +80,7 @@ struct Submission {
   Instant resume_deadline;
   Millis wait_for_mounts{0};
   Millis start_timeout{0};
-  std::shared_ptr<const Plan> plan;  // only while unreleased, since it holds secrets
+  std::shared_ptr<const PrintedPlan> plan;  // only while unreleased, since it holds secrets
 
   State state = State::accepted;
   std::string reason;

@@ -29,22 +29,22 @@ struct DryRun : std::enable_shared_from_this<DryRun> {
   void check_plan(int attempt, Plan rendered) {
     record =
         accept({request.job, request.identity, request.caller, attempt, engine.clock.now().wall}, std::move(rendered));
-    const Plan& plan = *record.plan;
-    for (const Resource& resource : plan.pre_resources) resources.push_back(&resource);
+    const PrintedPlan& plan = *record.plan;
+    for (const PrintedResource& resource : plan.pre_resources) resources.push_back(&resource);
     resources.push_back(&plan.pod);
-    for (const Resource& resource : plan.owned) resources.push_back(&resource);
+    for (const PrintedResource& resource : plan.owned) resources.push_back(&resource);
     resources.push_back(&plan.latch);
     check(0);
   }
 
   void check(std::size_t next) {
     if (next == resources.size()) return done(Submitted{.outcome = {record}, .is_repeat = false});
-    const Resource& resource = *resources[next];
+    const PrintedResource& resource = *resources[next];
     // A real start would do without the gate, if that were what the server refused.
     const bool is_pod = &resource == &record.plan->pod;
     engine.api.send({.method = "POST",
                      .path = resource.collection + "?dryRun=All",
-                     .body = to_text(is_pod ? with_our_gate(resource.body, false) : resource.body),
+                     .body = is_pod ? to_text(with_our_gate(resource.body(), false)) : resource.text,
                      .secrets = record.plan->secrets},
                     [self = shared_from_this(), &resource, next](const Reply& reply) {
                       // A later attempt would first delete what the one before it left under its names.
@@ -54,7 +54,7 @@ struct DryRun : std::enable_shared_from_this<DryRun> {
                     });
   }
 
-  void refuse(const Resource& resource, const Reply& reply) {
+  void refuse(const PrintedResource& resource, const Reply& reply) {
     record.state = State::rolled_back;
     record.reason = describe_failure("create " + title_of(resource), reply);
     if (reply.delivery != Delivery::answered) return done(fail(Error::Kind::unsettled, record.reason));
@@ -66,7 +66,7 @@ struct DryRun : std::enable_shared_from_this<DryRun> {
   SubmitRequest request;
   Callback<Submitted> done;
   Submission record;
-  std::vector<const Resource*> resources;  // in its plan
+  std::vector<const PrintedResource*> resources;  // in its plan
 };
 
 }  // namespace

@@ -96,7 +96,7 @@ TEST(AtMostOnce, ALiftThatLandsOnADeletedPodDoesNotUndoItsRollback) {
 
 TEST(AllOrNothing, ALostJournalsPreResourceIsDeletedUnlessItsPodAppears) {
   const Submission record = on_the_latch_route(accepted_submission({resource_named("Secret", "secrets", "pre")}));
-  Json left = stored(record.plan->pre_resources.front().body, "uid-pre");
+  Json left = stored(record.plan->pre_resources.front().body(), "uid-pre");
   left["metadata"]["labels"][label::app] = "app-0";
   const auto meet_it = [&](Scenario& run, const Json& pods) {
     run.reply("POST secrets", answer(409, {{"reason", "AlreadyExists"}}));
@@ -156,7 +156,7 @@ TEST(HandsOff, APreResourceWithAnotherOwnerMeansRollbackAndIsKept) {
   Submission record = accepted_submission({resource_named("Secret", "secrets", "pre")});
   record.state = State::created;
   record.pod_uid = "uid-1";
-  Json taken = stored(record.plan->pre_resources.front().body, "uid-pre");
+  Json taken = stored(record.plan->pre_resources.front().body(), "uid-pre");
   taken["metadata"]["ownerReferences"] = owned_by_pod("other", "uid-other");
   Scenario run(record);
   run.feed();

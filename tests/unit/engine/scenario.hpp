@@ -50,10 +50,10 @@ inline Json stored(Json object, const char* uid = "uid-1") {
   return object;
 }
 
-inline Json pod_with_gate(bool gated) { return stored(with_our_gate(accepted_submission().plan->pod.body, gated)); }
+inline Json pod_with_gate(bool gated) { return stored(with_our_gate(accepted_submission().plan->pod.body(), gated)); }
 
 inline Json latch_of_pod(bool real) {
-  Json latch = stored(accepted_submission().plan->latch.body, "uid-c");
+  Json latch = stored(accepted_submission().plan->latch.body(), "uid-c");
   latch["metadata"]["ownerReferences"] = owned_by_pod("p", "uid-1");
   if (!real) latch.erase("data");
   return latch;

@@ -27,7 +27,8 @@ struct Backup : Past {
 
 TEST_F(Backup, ItIsOnePrivateFileWithNoPlanWhichReadingLeavesAlone) {
   Submission row = draft("nightly");
-  row.plan = std::make_shared<const Plan>(Plan{.latch = {"/configmaps", std::string(9000, 'x') + "the-secret-value"}});
+  row.plan = std::make_shared<const PrintedPlan>(
+      printed({.latch = {"/configmaps", {{"data", std::string(9000, 'x') + "the-secret-value"}}}}));
   add(row);
   back_up(path, copy, noon);
 

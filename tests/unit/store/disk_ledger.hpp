@@ -30,7 +30,11 @@ inline Contents contents_of(Journal& journal) {
 
 inline Submission start_named(const std::string& name) {
   const Plan plan{.app_id = name, .latch = {"/configmaps", {{"data", "the settings of " + name}}}};
-  return {.cluster = "here", .ns = "etl", .id = name, .app_id = name, .plan = std::make_shared<const Plan>(plan)};
+  return {.cluster = "here",
+          .ns = "etl",
+          .id = name,
+          .app_id = name,
+          .plan = std::make_shared<const PrintedPlan>(printed(plan))};
 }
 
 // What a journal's caller has been told, kept apart from the journal.

@@ -36,7 +36,7 @@ struct JournalTest : testing::Test {
             .ns = "etl",
             .id = id,
             .start_timeout = 90s,
-            .plan = std::make_shared<const Plan>(plan),
+            .plan = std::make_shared<const PrintedPlan>(printed(plan)),
             .objects = {{"Secret", "/secrets", "s", true}},
             .owner = journal->self()};
   }
@@ -54,15 +54,16 @@ TEST_F(JournalTest, ARowAndItsPlanComeBackWhole) {
   EXPECT_EQ(row.start_timeout, 90s);
   EXPECT_EQ(row.exit_code, std::nullopt);
   EXPECT_TRUE(row.objects.at(0).pre_resource);
-  EXPECT_EQ(row.plan->latch.body["data"], "the-secret-value");
+  EXPECT_EQ(row.plan->latch.body()["data"], "the-secret-value");
 }
 
 TEST(PlanFormat, EveryPartIsWrittenAsItIsRead) {
-  const std::string text =
-      R"({"app_id":"a\"{}","driver_container":"d","latch":{"body":null,"collection":"/l","may_exist":false},"owned":[)"
-      R"({"body":{"n":1},"collection":"/o","may_exist":true},{"body":{},"collection":"\\","may_exist":false}],)"
-      R"("pod":{"body":{"é":"\n"},"collection":"/p","may_exist":false},"pre_resources":[],"secrets":["s"]})";
-  EXPECT_EQ(encode_plan(decode_plan(plan_format, text)), text);
+  const std::string text = R"({"app_id": "a\"{}", "driver_container": "d", "pre_resources": [], "secrets": ["s"],
+      "latch": {"body": {"data": {"metadata": "{"}, "metadata": {"name": "l"}}, "collection": "/l", "may_exist": false},
+      "owned": [{"body": {"metadata": {}, "n": 1}, "collection": "/o", "may_exist": true},
+                {"body": {"metadata": {"name": "m"}}, "collection": "\\", "may_exist": false}],
+      "pod": {"body": {"metadata": {"é": "\n"}}, "collection": "/p", "may_exist": false}})";
+  EXPECT_EQ(Json::parse(encode_plan(decode_plan(plan_format, text))), Json::parse(text));
 }
 
 TEST_F(JournalTest, RowsWithPreResourcesAreFoundAfterAGivenOne) {
