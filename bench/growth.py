@@ -103,7 +103,8 @@ def finishing(plane: Plane) -> bool:
         sizes = []
         for tenth in range(1, 11):
             per_second(run_one, FINISHING // 10)
-            sizes.append(mebibytes(daemon.process.pid, "VmRSS"))
-            print(f"the daemon after {tenth * FINISHING // 10:,} have finished: {sizes[-1]:.1f} MiB", flush=True)
+            # Pages of code come and go with the kernel's reclaim, and could hide a leak.
+            sizes.append(mebibytes(daemon.process.pid, "RssAnon"))
+            print(f"the daemon's heap after {tenth * FINISHING // 10:,} have finished: {sizes[-1]:.1f} MiB", flush=True)
         expect(wait_for(lambda: not bench.history("--state", "released,lost,failed"), 30), "some did not succeed")
     return sizes[-1] <= 1.1 * sizes[0]
