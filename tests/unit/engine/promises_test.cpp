@@ -27,6 +27,17 @@ TEST(NeverEarly, TheOrdinaryPathCommitsBeforeEachWrite) {
   EXPECT_EQ(run.machine.record.plan, nullptr);
 }
 
+TEST(NeverEarly, APodThatAnOlderReleaseJournaledWithoutItsGateIsSentWithIt) {
+  Submission record = accepted_submission();
+  PrintedPlan older = *record.plan;
+  older.pod = PrintedResource({older.pod.collection, with_our_gate(older.pod.body(), false)});
+  record.plan = std::make_shared<const PrintedPlan>(std::move(older));
+  Scenario run(record, {.began_here = true});
+  run.feed();
+  EXPECT_EQ(run.reply("POST review", allowed(true)), (Lines{"POST pods"}));
+  EXPECT_TRUE(has_our_gate(run.body_of("POST pods")));
+}
+
 TEST(NeverEarly, WithNoAnswerToTheReviewsTheLatchComesLast) {
   Scenario run(accepted_submission(), {.began_here = true});
   run.feed();
