@@ -14,6 +14,7 @@ from .measuring import Floor, admin_of, mebibytes, per_second, seconds, submitte
 
 DRIVERS = 10_000
 FINISHING = 100_000
+FLAT_MIB = 2  # the heap swings by one with the load
 
 
 def seed(journal: str | Path, kind: str, count: int, *arguments: str) -> None:
@@ -107,4 +108,4 @@ def finishing(plane: Plane) -> bool:
             sizes.append(mebibytes(daemon.process.pid, "RssAnon"))
             print(f"the daemon's heap after {tenth * FINISHING // 10:,} have finished: {sizes[-1]:.1f} MiB", flush=True)
         expect(wait_for(lambda: not bench.history("--state", "released,lost,failed"), 30), "some did not succeed")
-    return sizes[-1] <= 1.1 * sizes[0]
+    return sizes[-1] - sizes[0] <= FLAT_MIB
