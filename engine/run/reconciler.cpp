@@ -141,15 +141,17 @@ void Reconciler::record_if_selected(const Sighting& sighting, const WorkDone& do
 void Reconciler::record_foreign(const Sighting& sighting, const WorkDone& done) {
   const Query query{
       .cluster = engine_.cluster, .namespaces = {sighting.ns}, .id = sighting.shown->id, .with_plans = false};
-  find_one(query, done, [=, this](const std::optional<Submission>& latest) {
+  find_all(query, done, [=, this](const std::vector<Submission>& rows) {
+    const auto latest = rows.empty() ? std::nullopt : std::optional(rows.front());
     Submission record = *sighting.shown;
     if (latest && latest->pod_uid == record.pod_uid) return done({false, after_a_lost_race});
     if (latest && is_stock(record)) record.attempt = latest->attempt + 1;
-    if (latest && latest->attempt == record.attempt) {
-      // A new row would hide this journal's own start from its cancel.
-      if (!is_final(latest->state)) return done(sighting.deleted ? WorkResult{} : after_its_owner(sighting));
-      if (forbids_another_run(*latest) && !sighting.driver.started) return done({});
-    }
+    // A new row would hide this journal's own start from its cancel, even once a later attempt is on the record.
+    const auto same_attempt = std::ranges::find(rows, record.attempt, &Submission::attempt);
+    if (same_attempt != rows.end() && !is_final(same_attempt->state))
+      return done(sighting.deleted ? WorkResult{} : after_its_owner(sighting));
+    if (latest && latest->attempt == record.attempt && forbids_another_run(*latest) && !sighting.driver.started)
+      return done({});
     if (!sighting.driver.gated && (is_stock(record) || sighting.driver.started)) {
       record.state = State::released;
       record.released_at = record.accepted_at;

@@ -206,6 +206,20 @@ TEST_F(Races, AnotherJournalsPodDoesNotHideThatTheAttemptHasRun) {
   EXPECT_EQ(drivers_started(), 1);
 }
 
+TEST_F(Races, AnotherJournalsPodDoesNotHideAnUnfinishedStartOnceALaterAttemptIsRecorded) {
+  start_daemon(here);
+  doom("POST /apis/authorization", Fate::slow_reply, 9s);
+  submit_at(here);
+  await("sends POST /apis/authorization");
+  await(submit_at(elsewhere, true));
+  job.rerun = Rerun::finished;
+  await(submit_at(elsewhere, true));
+  run_for(1s);
+  ASSERT_EQ(row(here).state, State::accepted);
+  EXPECT_EQ(row(here, 2).attempt, 2);
+  EXPECT_EQ(witness.facts.journals.at(here).rows.size(), 2);
+}
+
 struct RacesAtEachMoment : Races, testing::WithParamInterface<int> {};
 INSTANTIATE_TEST_SUITE_P(Milliseconds, RacesAtEachMoment, testing::Range(0, 20));
 
@@ -215,7 +229,8 @@ TEST_P(RacesAtEachMoment, TheDaemonKeepsALastEventThatComesWhileTheFirstIsRecord
   Process& other = submit_at(elsewhere);
   await(") created:");
   other.end("is killed");
-  run_for(Millis(990 + GetParam()));  // it waits a second before it records a pending pod
+  // It records a pending pod on the first beat that is 2.5 s after it saw it.
+  run_for(Millis(3740 + GetParam()) - world.agenda.now());
   force_delete_pod();
   run_for(1min);
   EXPECT_EQ(row(here).state, State::rolled_back);
