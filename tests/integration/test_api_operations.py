@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import resource
 import socket
 import threading
@@ -47,6 +48,21 @@ class Operations(BenchTest):
         self.assertEqual((answer.result()[0], daemon.process.wait(15), idle.recv(1)), (201, 0, b""))
         self.bench.expect_complete()
         serve(self.bench, port=daemon.port)
+
+    def test_its_threads_do_not_preempt_unless_another_policy_was_chosen(self):
+        def start_under(policy):
+            os.sched_setscheduler(0, policy, os.sched_param(0))  # of this thread, which its children inherit
+            return Daemon(self.bench, free_port(), "-n", self.bench.namespace)
+
+        for given, expected in ((os.SCHED_OTHER, os.SCHED_BATCH), (os.SCHED_IDLE, os.SCHED_IDLE)):
+            with ThreadPoolExecutor(1) as pool:
+                daemon = pool.submit(start_under, given).result()
+                self.assertTrue(wait_for(daemon.ready, 60))
+                threads = os.listdir(f"/proc/{daemon.process.pid}/task")
+                self.assertGreater(len(threads), 1)
+                self.assertEqual({os.sched_getscheduler(int(thread)) for thread in threads}, {expected})
+                daemon.process.terminate()
+                self.assertEqual(daemon.process.wait(60), 0)
 
     def test_a_drain_is_bounded_and_the_next_daemon_recovers(self):
         daemon = serve(self.bench, "--drain-timeout", "200ms")

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -18,6 +19,13 @@ namespace {
 // With the half as many again that are accepted only to be refused, these stay below the usual 1024 descriptors.
 constexpr unsigned max_api_connections = 512;
 constexpr unsigned max_probe_connections = 32;
+
+// On a busy machine each reply would otherwise evict another program, and be handled alone with cold caches.
+// Threads that are started later inherit this. Where the kernel refuses, only that saving is lost.
+void wake_without_preempting() {
+  const sched_param no_priority{};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
+}
 
 http::Options api_listener(const ServeOptions& options) {
   const http::Address address = http::parse_address(options.listen, "--listen");
@@ -168,6 +176,7 @@ class Daemon {
 void serve(const Options& options) {
   log::use_format(options.serve.log_format == "json" ? log::Format::json : log::Format::text);
   std::signal(SIGXFSZ, SIG_IGN);  // so that a journal at `ulimit -f` fails a commit, and the log says so
+  wake_without_preempting();
   const bool is_sound = Daemon(options).run();
   if (!is_sound) std::exit(static_cast<int>(Error::Kind::unsettled));  // the log says why, in its own format
 }
