@@ -41,9 +41,12 @@ Json build_value(lazy::value value, const Fields& wanted, int depth, bool is_met
 
 Json parse_object(std::string_view text, const Fields* wanted) {
   static const Fields everything;
+  constexpr std::size_t most_bytes_kept = 32 << 10;  // a parser holds on to six times its longest text
+  thread_local lazy::parser kept;
+  lazy::parser passing;
+  lazy::parser& parser = text.size() <= most_bytes_kept ? kept : passing;
   try {
     const simdjson::padded_string padded(text);
-    lazy::parser parser;
     lazy::document document = parser.iterate(padded);
     Json object = build_object(document.get_object(), wanted ? *wanted : everything, 1, false);
     if (document.current_location().error() == simdjson::OUT_OF_BOUNDS) return object;

@@ -43,7 +43,9 @@ class WorkerThread::Queue {
       task.work();
       lock.lock();
       finished_.push_back(std::move(task));  // with `work`, so that what it captured is destroyed on the loop
+      lock.unlock();                         // or the loop would wake only to wait for it
       uv_async_send(wake_loop_.get());
+      lock.lock();
     }
   }
 

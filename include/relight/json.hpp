@@ -15,9 +15,11 @@ inline const Json& field(const Json& root, std::initializer_list<std::string_vie
   static const Json absent;
   const Json* value = &root;
   for (const std::string_view key : path) {
-    const auto found = value->find(key);
-    if (found == value->end()) return absent;
-    value = &*found;
+    const auto* members = value->get_ptr<const Json::object_t*>();
+    if (!members) return absent;
+    const auto found = members->find(key);
+    if (found == members->end()) return absent;
+    value = &found->second;
   }
   return *value;
 }

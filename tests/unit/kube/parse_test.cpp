@@ -21,6 +21,15 @@ TEST(Parsing, OnlyOneWholeObjectCounts) {
   }
 }
 
+TEST(Parsing, NothingCarriesOverFromOneTextToTheNext) {
+  for (const std::size_t length : {10, 5'000, 100'000, 20, 30'000, 0}) {
+    const Json object{{"a", {{"b", std::string(length, 'x')}}}};
+    const std::string text = to_text(object);
+    EXPECT_TRUE(parse_object(text.substr(0, text.size() - 1)).is_null()) << length;
+    EXPECT_EQ(parse_object(text), object) << length;
+  }
+}
+
 TEST(Parsing, ManagedFieldsAreLeftOutAndLookalikesStay) {
   const std::string managed = R"(,"managedFields":[{"manager":"a]\"}","fieldsV1":{"f:x":{"k:[":{}}}},{"manager":"b"}])";
   const std::string pod = R"({"metadata":{"name":"p")" + managed + "}}";
