@@ -19,7 +19,8 @@ add_engine_folder(foreign controllers/foreign relight_submission)
 add_engine_folder(spark_cluster controllers/spark_cluster relight_runtime)
 add_engine_folder(application controllers/application relight_submission)
 add_engine_folder(schedule controllers/schedule relight_submission)
+add_engine_folder(quota controllers/quota relight_submission)
 
 add_library(relight_engine INTERFACE)
 target_link_libraries(relight_engine INTERFACE relight_submissions relight_foreign relight_spark_cluster
-                      relight_application relight_schedule)
+                      relight_application relight_schedule relight_quota)

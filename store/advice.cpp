@@ -88,6 +88,17 @@ Unfilled advise_unsettled(const Submission& record, const HistoryEntry& latest, 
           remedy.empty() ? recover : remedy + "; then " + recover};
 }
 
+Unfilled advise_queued(const Submission& record) {
+  if (!record.owner_alive && !is_left_to_daemon(record)) {
+    return {"nothing: its command is gone, and only a live one is admitted",
+            "repeat it, and it gets its place back; or `relight recover` takes it out of the queue"};
+  }
+  return {"quota: " + record.cause.message,
+          fmt::format("it gives up at {}; `kubectl describe resourcequota -n {{ns}}` shows what is used, and "
+                      "`relight cancel {{id}}` takes it out of the queue",
+                      format_timestamp(record.quota_wait->deadline - record.server_ahead))};
+}
+
 // Whether its settings call for executors whatever its tasks need. Two is Spark's default.
 bool always_wants_executors(const Json& details, bool has_had_any) {
   const Json& settings = field(details, {"settings"});
@@ -151,6 +162,16 @@ Unfilled advise_live(const Submission& record, const Json& details, Instant now)
       std::string(remedy_for(record.cause.code, "`relight wait {id}` follows it, and says why if it stays pending"))};
 }
 
+std::string way_to_spark_ui(const Submission& record, const Json& details) {
+  constexpr long usual_port = 4040;
+  const Json& settings = field(details, {"settings"});
+  if (!is_live(record.state) || strcasecmp(text_field(settings, {"spark.ui.enabled"}).c_str(), "false") == 0) return "";
+  const long port = std::strtol(text_field(settings, {"spark.ui.port"}).c_str(), nullptr, 10);
+  return filled_in(fmt::format("`kubectl port-forward -n {{ns}} {{pod}} {0}`, and open http://localhost:{0}",
+                               port > 0 ? port : usual_port),
+                   record);
+}
+
 std::string advise_ended(const Submission& record, bool has_kept_log) {
   const Diagnosis* diagnosis = record.diagnosis();
   if (!diagnosis || record.state == State::cancelled) return "";
@@ -175,6 +196,8 @@ Advice advise(const Submission& record, const HistoryEntry& latest, Instant now,
     advice.next = advise_ended(record, has_kept_log);
   } else if (is_live(record.state)) {
     advice = advise_live(record, details, now);
+  } else if (record.state == State::queued) {
+    advice = advise_queued(record);
   } else if (record.row != 0 && needs_owner(record)) {
     advice = advise_unsettled(record, latest, now);
   } else {
@@ -184,7 +207,7 @@ Advice advise(const Submission& record, const HistoryEntry& latest, Instant now,
                                          ? "`kubectl describe pod -n {ns} {pod}`"
                                          : "if that has died, repeat the submission, or `relight cancel {id}`"))};
   }
-  return {advice.waiting_for, filled_in(advice.next, record)};
+  return {advice.waiting_for, filled_in(advice.next, record), way_to_spark_ui(record, details)};
 }
 
 bool is_stuck(const Submission& record, const HistoryEntry& latest, Instant now, const Json& details) {
@@ -192,6 +215,7 @@ bool is_stuck(const Submission& record, const HistoryEntry& latest, Instant now,
   if (const auto since = starved_since(record, details); since && now - *since >= longest_without_executors)
     return true;
   if (is_final(record.state) || (record.state == State::running && !record.deletion_seen)) return false;
+  if (record.state == State::queued) return needs_owner(record) && !record.owner_alive;
   if (needs_owner(record) && (!record.owner_alive || latest.holdup)) return true;
   if (record.state == State::released && record.cause.is_pending()) return true;
   // Of a foreign driver, the journal may have heard only just now.

@@ -136,9 +136,12 @@ std::vector<Concern> Audit::concerns(HistoryFilter filter, Instant now, int limi
     filter.unfinished = true;
     std::vector<std::int64_t> suspects;
     Selection(*database_, filter)
-        .for_each("number, state != 'running' OR deletion_seen OR json_extract(executors, '$[1]') = 0", [&](auto& row) {
-          if (row.getColumn(1).getInt()) suspects.push_back(row.getColumn(0).getInt64());
-        });
+        .for_each(
+            "number, iif(state = 'queued', origin NOT IN ('api', 'resource'), "
+            "state != 'running' OR deletion_seen OR json_extract(executors, '$[1]') = 0)",
+            [&](auto& row) {
+              if (row.getColumn(1).getInt()) suspects.push_back(row.getColumn(0).getInt64());
+            });
     std::sort(suspects.begin(), suspects.end());
 
     std::vector<Concern> found;
@@ -166,7 +169,40 @@ Story Audit::story(const Submission& record, Instant now) {
     }
     std::reverse(story.starts.begin(), story.starts.end());
     story.advice = advise(story.record, latest, now, story.job, story.has_kept_log);
+    if (story.record.state == State::queued && (story.record.owner_alive || is_left_to_daemon(story.record)))
+      tell_of_queue(story);
     return story;
+  });
+}
+
+// Only the reason of the first is kept up to date.
+void Audit::tell_of_queue(Story& story) {
+  constexpr int most_passed_over = 64;
+  const Submission& record = story.record;
+  const int position = position_in_queue(*database_, record, *locks_);
+  std::string why = record.cause.message;
+  for (const Submission& first :
+       select({.cluster = record.cluster, .namespaces = {record.ns}, .limit = most_passed_over, .queued = true})) {
+    if (!first.owner_alive && !is_left_to_daemon(first)) continue;
+    if (first.row != record.row && first.cause.code == Cause::Code::quota &&
+        !first.cause.message.starts_with(behind_opening))
+      why = first.cause.after(behind_opening).message;
+    break;
+  }
+  story.queue_position = position;
+  story.advice.waiting_for = waiting_for_quota(record.ns, position, why);
+}
+
+// It hops from each name to the next.
+std::vector<std::string> Audit::namespaces() {
+  return reading([&] {
+    SQLite::Statement& select = database_->statement(
+        "WITH RECURSIVE names(name) AS (SELECT min(namespace) FROM starts UNION ALL "
+        "SELECT (SELECT min(namespace) FROM starts WHERE namespace > name) FROM names WHERE name IS NOT NULL) "
+        "SELECT name FROM names WHERE name IS NOT NULL");
+    std::vector<std::string> names;
+    while (select.executeStep()) names.push_back(select.getColumn(0).getString());
+    return names;
   });
 }
 
@@ -185,12 +221,21 @@ Census Audit::census() {
     // One that was released has been unsettled only since it began to roll back.
     SQLite::Statement& oldest =
         database_->statement(fmt::format("SELECT min(coalesce((SELECT min(at) FROM history WHERE start = number AND "
-                                         "state = 'rolling_back' AND released_at IS NOT NULL), accepted_at)) "
-                                         "FROM starts {} AND cluster = ?",
+                                         "state = 'rolling_back' AND released_at IS NOT NULL), "
+                                         "admitted_at - server_ahead_ms, accepted_at)) "
+                                         "FROM starts {} AND state != 'queued' AND cluster = ?",
                                          unsettled_rows));
     oldest.bind(1, cluster);
     while (oldest.executeStep()) {
       if (!oldest.isColumnNull(0)) census.oldest_unsettled = Instant(Millis(oldest.getColumn(0).getInt64()));
+    }
+    SQLite::Statement& queues = database_->statement(
+        "SELECT namespace, count(*), min(accepted_at) FROM starts INDEXED BY starts_queued "
+        "WHERE state = 'queued' AND cluster = ? GROUP BY namespace");
+    queues.bind(1, cluster);
+    while (queues.executeStep()) {
+      census.queues[queues.getColumn(0).getString()] = {queues.getColumn(1).getInt(),
+                                                        Instant(Millis(queues.getColumn(2).getInt64()))};
     }
     return census;
   });

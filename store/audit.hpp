@@ -29,12 +29,14 @@ class Audit : public HistoryReader {
   std::vector<Concern> concerns(HistoryFilter filter, Instant now, int limit) override;
   Story story(const Submission& record, Instant now) override;
   std::string kept_log(std::int64_t row) override;
+  std::vector<std::string> namespaces() override;
   Census census();
 
  private:
   template <class Read>
   auto reading(Read read);
   std::vector<Submission> select(const Query& query);
+  void tell_of_queue(Story& story);
 
   std::filesystem::path path_;
   std::unique_ptr<Database> database_;

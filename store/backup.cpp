@@ -88,7 +88,7 @@ constexpr const char* restoring = R"(
 
   CREATE TEMP TABLE unreleased AS
     SELECT number FROM starts
-    WHERE ended_at IS NULL AND state IN ('accepted', 'created', 'provisioned') AND origin != 'foreign';
+    WHERE ended_at IS NULL AND state IN ('queued', 'accepted', 'created', 'provisioned') AND origin != 'foreign';
   UPDATE starts SET revision = revision + 1, state = 'rolling_back', ends_as = 'lost', owner = 0,
     reason = 'it was unreleased in the backup of '
       || (SELECT strftime('%Y-%m-%dT%H:%M:%SZ', taken_at / 1000, 'unixepoch') FROM backup_mark)

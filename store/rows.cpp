@@ -25,8 +25,12 @@ struct StateColumns {
   RollingBack rolling_back;
   Ended ended;
   std::optional<double> core_seconds, memory_gib_seconds;  // those of `ended`
+  QuotaWait wait;
+  std::optional<Instant> quota_deadline;  // that of `wait`, if the row has one
 
-  explicit StateColumns(const CurrentState& current = {}) : state(current) {
+  explicit StateColumns(const Submission& row = {}) : state(row.state), wait(row.quota_wait.value_or(QuotaWait())) {
+    const CurrentState& current = row.state;
+    if (row.quota_wait) quota_deadline = wait.deadline;
     each([&]<class Data>(Data& data) {
       if (current.find<Data>()) data = current.as<Data>();
     });
@@ -34,13 +38,14 @@ struct StateColumns {
       std::tie(core_seconds, memory_gib_seconds) = std::tie(ended.cost->core_seconds, ended.cost->memory_gib_seconds);
   }
 
-  CurrentState current() {
+  void put_into(Submission& row) {
+    if (quota_deadline) row.quota_wait.emplace(std::move(wait)).deadline = *quota_deadline;
     if (core_seconds && memory_gib_seconds) ended.cost = {*core_seconds, *memory_gib_seconds};
     CurrentState joined(state);
     each([&]<class Data>(Data& data) {
       if (joined.find<Data>()) joined.as<Data>() = data;
     });
-    return joined;
+    row.state = std::move(joined);
   }
 
   void each(auto use) { use(unreleased), use(live), use(rolling_back), use(ended); }
@@ -57,6 +62,7 @@ void visit_fixed_columns(Row& row, StateColumns& data, Visit visit) {
   visit("app_name", row.app_name);
   visit("origin", row.origin);
   visit("actor", row.actor);
+  visit("actor_is_unverified", row.actor_is_unverified);
   visit("proxy_user", row.proxy_user);
   visit("job_digest", row.job_digest);
   visit("settings_digest", row.settings_digest);
@@ -65,12 +71,12 @@ void visit_fixed_columns(Row& row, StateColumns& data, Visit visit) {
   visit("labels", row.labels);
   visit("may_gate", data.unreleased.may_gate);
   visit("insists_on_gate", data.unreleased.insists_on_gate);
-  visit("resumable", data.unreleased.resumable);
   visit("wants_receipt", row.wants_receipt);
   visit("may_have_secrets", row.may_have_secrets);
   visit("accepted_at", row.accepted_at);
   visit("server_ahead_ms", row.server_ahead);
-  visit("resume_deadline", data.unreleased.resume_deadline);
+  visit("quota_deadline", data.quota_deadline);
+  visit("queue_place", data.wait.place);
   visit("wait_for_mounts_ms", data.unreleased.wait_for_mounts);
   visit("start_timeout_ms", row.start_timeout);
 }
@@ -81,6 +87,12 @@ void visit_changing_columns(Row& row, StateColumns& data, Visit visit) {
   visit("state", data.state);
   visit("reason", row.cause.message);
   visit("cause_code", row.cause.code);
+  visit("kubernetes_user", row.kubernetes_user);
+  visit("resumable", data.unreleased.resumable);
+  visit("resume_deadline", data.unreleased.resume_deadline);
+  visit("admitted_at", data.wait.admitted_at);
+  visit("place_kept_until", data.wait.place_kept_until);
+  visit("footprint", data.wait.footprint);
   visit("pod_uid", row.pod_uid);
   visit("objects", row.objects);
   visit("released_at", row.released_at);
@@ -116,6 +128,7 @@ struct Binder {
   void add(State state) { add(std::string(name_of(state))); }
   void add(Cause::Code code) { add(std::string(name_of_code(code))); }
   void add(const Labels& labels) { add(to_text(labels)); }
+  void add(const std::shared_ptr<const Json>& value) { value ? add(to_text(*value)) : statement.bind(++bound); }
   template <class T>
   void add(const std::vector<T>& list) {
     add(to_text(list));
@@ -137,6 +150,9 @@ void load(const SQLite::Column& column, State& state) { state = state_named(colu
 void load(const SQLite::Column& column, Cause::Code& code) { code = cause_named(column.getText()); }
 void load(const SQLite::Column& column, Labels& labels) { Json::parse(column.getString()).get_to(labels); }
 
+void load(const SQLite::Column& column, std::shared_ptr<const Json>& value) {
+  if (!column.isNull()) value = std::make_shared<const Json>(Json::parse(column.getString()));
+}
 void load(const SQLite::Column& column, std::shared_ptr<const Executors>& executors) {
   if (!column.isNull()) executors = std::make_shared<const Executors>(decode_executors(column.getString()));
 }
@@ -187,7 +203,7 @@ std::vector<Submission> load_all(SQLite::Statement& select, Table table) {
     StateColumns data;
     visit_columns_of(table, row, data,
                      [&](const char* /*name*/, auto& value) { load(select.getColumn(index++), value); });
-    row.state = data.current();
+    data.put_into(row);
   }
   return rows;
 }
@@ -204,6 +220,26 @@ std::string columns_clause(Columns columns, const char* joint) {
   return fmt::format("({}) {} ({})", fmt::join(names, ", "), joint, fmt::join(std::string(names.size(), '?'), ", "));
 }
 
+// Each is in the very words of its index.
+struct Walk {
+  const char* rows;
+  const char* order;
+};
+
+Walk walk_for(const Query& query) {
+  if (query.queued) return {"INDEXED BY starts_queued WHERE state = 'queued'", "coalesce(queue_place, number)"};
+  if (query.overdue_at) return {"INDEXED BY starts_queued_by_deadline WHERE state = 'queued'", "quota_deadline"};
+  if (query.admitted_and_released_since)
+    return {"INDEXED BY starts_admitted WHERE footprint IS NOT NULL AND state != 'queued'", "+number"};
+  // The plus keeps SQLite from reading the whole table in order to save a sort.
+  return {query.unsettled    ? unsettled_rows
+          : query.unfinished ? "WHERE ended_at IS NULL"
+                             : "WHERE TRUE",
+          query.id               ? "attempt DESC, number DESC"
+          : query.repaired_since ? "+number DESC"
+                                 : "number DESC"};
+}
+
 std::vector<Submission> select_from(Database& database, Table table, const Query& query) {
   // Only the conditions that are given are written out, so that SQLite can choose an index for them.
   const auto visit_conditions = [&](auto visit) {
@@ -211,25 +247,27 @@ std::vector<Submission> select_from(Database& database, Table table, const Query
     if (query.repaired_since) visit("repaired_at >= ?", *query.repaired_since);
     if (query.cluster) visit("cluster = ?", *query.cluster);
     // The plus keeps SQLite from reading a whole namespace where another index finds a few rows.
-    if (query.namespaces.size() == 1) visit("+namespace = ?", query.namespaces.front());
+    const bool is_of_queue = query.queued || query.overdue_at || query.admitted_and_released_since;
+    if (query.namespaces.size() == 1) visit(is_of_queue ? "namespace = ?" : "+namespace = ?", query.namespaces.front());
     if (query.namespaces.size() > 1) visit("+namespace IN (SELECT value FROM json_each(?))", query.namespaces);
     if (query.id) visit("id = ?", *query.id);
     if (query.pod_name) visit("pod_name = ?", *query.pod_name);
     if (query.app_id) visit("app_id = ?", *query.app_id);
     if (query.before_row) visit("number < ?", *query.before_row);
     if (query.after_row) visit("number > ?", *query.after_row);
+    if (query.overdue_at) visit("quota_deadline <= ?", *query.overdue_at);
+    if (const auto since = query.admitted_and_released_since) visit("coalesce(released_at, 9e18) >= ?", *since);
     // Within a name, the quotes would be escaped.
     if (query.has_pre_resources) visit("instr(objects, ?)", std::string(R"("pre_resource":true)"));
   };
   static const std::string from_starts = select_clause(Table::starts);
   static const std::string from_retired = select_clause(Table::retired);
   std::string text = table == Table::starts ? from_starts : from_retired;
-  text += query.unsettled ? unsettled_rows : query.unfinished ? "WHERE ended_at IS NULL" : "WHERE TRUE";
+  const Walk walk = walk_for(query);
+  text += walk.rows;
   visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
 
-  // The plus keeps SQLite from reading the whole table in order to save a sort.
-  const char* order = query.id ? "attempt DESC, number" : query.repaired_since ? "+number" : "number";
-  Binder binder{database.statement(fmt::format("{} ORDER BY {} DESC LIMIT ?", text, order))};
+  Binder binder{database.statement(fmt::format("{} ORDER BY {} LIMIT ?", text, walk.order))};
   visit_conditions([&](const char* /*condition*/, const auto& value) { binder.add(value); });
   binder.add(query.limit.value_or(-1));
   return load_all(binder.statement, table);
@@ -257,7 +295,7 @@ std::int64_t insert_start(Database& database, const Submission& submission) {
   static const std::string text = "INSERT INTO starts " + columns_clause(Columns::numbered, "VALUES");
   Binder binder{database.statement(text)};
   binder.add(submission.row ? std::optional(submission.row) : std::nullopt);
-  StateColumns data(submission.state);
+  StateColumns data(submission);
   const auto bind_column = [&](const char* /*name*/, const auto& value) { binder.add(value); };
   visit_fixed_columns(submission, data, bind_column);
   visit_changing_columns(submission, data, bind_column);
@@ -272,7 +310,7 @@ bool update_start(Database& database, const Submission& submission, Columns colu
   static const std::string all = text_for(Columns::all);
   static const std::string changing = text_for(Columns::changing);
   Binder binder{database.statement(columns == Columns::all ? all : changing)};
-  StateColumns data(submission.state);
+  StateColumns data(submission);
   const auto bind_column = [&](const char* /*name*/, const auto& value) { binder.add(value); };
   if (columns == Columns::all) visit_fixed_columns(submission, data, bind_column);
   visit_changing_columns(submission, data, bind_column);
@@ -306,7 +344,7 @@ void store_report(Database& database, const ExecutorReport& report) {
 }
 
 void note_who_lives(Submission& row, const LockFile& locks) {
-  row.owner_alive = needs_owner(row) && locks.is_alive(row.owner);
+  row.owner_alive = (needs_owner(row) || row.state == State::queued) && locks.is_alive(row.owner);
   if (!row.executors || !row.executors->ongoing) return;
   Executors executors = *row.executors;
   executors.ongoing->is_followed = locks.is_alive(executors.ongoing->follower);

@@ -15,7 +15,8 @@ namespace relight::store {
 // needs_owner() in SQL, in the very words of its index.
 inline constexpr const char* unsettled_rows =
     "INDEXED BY starts_unsettled "
-    "WHERE (state = 'rolling_back' OR (state IN ('accepted', 'created', 'provisioned') AND origin != 'foreign'))";
+    "WHERE (state = 'rolling_back' OR (state IN ('accepted', 'created', 'provisioned') AND origin != 'foreign') "
+    "OR (state = 'queued' AND origin NOT IN ('api', 'resource')))";
 
 enum class Columns { changing, all, numbered };
 
@@ -35,6 +36,11 @@ void note_who_lives(Submission& row, const LockFile& locks);
 void retire_start(Database& database, std::int64_t number);
 // Stores a retired start again, since something has happened to it. False if it is not retired.
 bool revive_start(Database& database, const Submission& submission);
+
+// The queues for quota. The first two count index entries, and so take longer as a queue grows.
+int queue_length(Database& database, const Submission& in_its_namespace);
+int position_in_queue(Database& database, const Submission& queued, const LockFile& locks);
+std::vector<std::string> queued_namespaces(Database& database, const std::string& cluster);
 
 // The history of SparkClusters.
 void append_transition(Database& database, const spark_cluster::Transition& transition);

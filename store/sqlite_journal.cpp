@@ -129,6 +129,14 @@ class SqliteJournal : public Journal {
     });
   }
 
+  std::vector<std::string> queued_namespaces(const std::string& cluster) override {
+    return reading([&] { return store::queued_namespaces(database_, cluster); });
+  }
+
+  int position_in_queue(const Submission& queued) override {
+    return reading([&] { return store::position_in_queue(database_, queued, locks_); });
+  }
+
   int count_unfinished_elsewhere(const std::string& cluster) override {
     return reading([&] {
       SQLite::Statement& count = bound("SELECT count(*) FROM starts WHERE ended_at IS NULL AND cluster != ?", cluster);
@@ -235,8 +243,10 @@ class SqliteJournal : public Journal {
     if (is_foreign_pod && std::ranges::count(known, row.pod_uid, &Submission::pod_uid) > 0) {
       return {CommitResult::Kind::conflict};
     }
-    const bool can_wait = row.state == State::accepted || (is_foreign(row) && !change.for_a_cancel);
+    const bool can_wait = row.state <= State::accepted || (is_foreign(row) && !change.for_a_cancel);
     if (can_wait && !has_room()) return {CommitResult::Kind::no_space};
+    if (row.state == State::queued && queue_length(database_, row) >= longest_queue)
+      return {CommitResult::Kind::queue_full};
     if (const auto* start = row.state.find<Unreleased>(); start && start->may_gate && !start->insists_on_gate)
       row.state.as<Unreleased>().may_gate = !gate_failed_lately(row);
     row.row = insert_start(database_, row);

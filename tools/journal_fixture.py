@@ -15,7 +15,8 @@ from pathlib import Path
 from tests.support import tools
 from tests.support.bench import DRIVER, Bench, expect, is_conf_create, is_gate_lift, is_pod_create, is_pod_delete
 from tests.support.journals import CLUSTER, FOLDER, NAMESPACE, STATES
-from tests.support.plane import Json, Plane, wait_for
+from tests.support.plane import Json, Plane, stop, wait_for
+from tests.support.quotas import WAIT, set_quota, used
 from tests.support.stock import driver_pod, leave_driver
 
 
@@ -65,8 +66,13 @@ def reach_every_state(bench: Bench) -> None:
     bench.interrupt(is_gate_lift, False, *settings("provisioned"))
     submit(bench, "rolling_back")
     bench.kill_at(is_pod_delete, False, "cancel", "rolling_back")
+    set_quota(bench, {"pods": "99"})
+    set_quota(bench, {"pods": used(bench)["pods"]})
+    waiting = bench.start("submit", *bench.arguments(*settings("queued"), *WAIT))
+    wait_for(lambda: "Waiting for quota" in bench.output(waiting), 60)
+    stop(waiting)
     found = {row["id"]: row["state"] for row in bench.history() if row["origin"] != "foreign"}
-    expect(found == {state: state for state in STATES}, f"the states are {found}")
+    expect(found == {state: state for state in ("queued", *STATES)}, f"the states are {found}")
 
 
 def settled_objects(bench: Bench) -> list[Json]:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "adapters/api/submit_request.hpp"
 #include "adapters/base/log.hpp"
 #include "adapters/base/text.hpp"
+#include "adapters/spark/java_text.hpp"
 #include "adapters/spark/validation.hpp"
 #include "relight/record_json.hpp"
 
@@ -83,18 +85,28 @@ http::Options guarded(http::Options options, const Guard& guard, Metrics& metric
   return options;
 }
 
-void Api::handle(const http::Request& request, const std::string& actor, const http::Respond& respond) {
+void Api::handle(http::Request request, Principal principal, const http::Respond& respond) {
   const std::string name = route_of(request.path);
   const http::Respond counting = [this, name, respond](http::Response reply) {
     respond(counted(metrics_, name, std::move(reply)));
   };
+  const auto call = std::make_shared<Exchange>(Exchange{std::move(request), std::move(principal), counting});
+  attempt(call, [&] { call->principal.token_to_review.empty() ? route(call) : identify(call); });
+}
+
+void Api::handle_probe(const http::Request& request, const http::Respond& respond) {
+  if (is_probe(request.path)) return handle(request, {}, respond);
+  respond(counted(metrics_, "other", error_reply(code::not_found, "this listener has /healthz, /readyz and /metrics")));
+}
+
+void Api::attempt(const Call& call, const std::function<void()>& part) {
   const auto refuse = [&](const BadRequest& error) {
     const http::Response reply = error_reply(error.code, error.what(), error.id);
-    if (name == submit_path) log_reply("submit", reply, "", error.id, actor);
-    counting(reply);
+    if (call->request.path == submit_path) log_reply("submit", reply, "", error.id, call->principal.actor);
+    call->respond(reply);
   };
   try {
-    if (is_routable(request, name, counting)) route(request, actor, counting);
+    part();
   } catch (const BadRequest& error) {
     refuse(error);
   } catch (const BadInput& error) {
@@ -102,28 +114,22 @@ void Api::handle(const http::Request& request, const std::string& actor, const h
   }
 }
 
-void Api::handle_probe(const http::Request& request, const http::Respond& respond) {
-  if (is_probe(request.path)) return handle(request, "", respond);
-  respond(counted(metrics_, "other", error_reply(code::not_found, "this listener has /healthz, /readyz and /metrics")));
-}
-
-void Api::route(const http::Request& request, const std::string& actor, const http::Respond& respond) {
-  if (is_probe(request.path)) return probe(request, respond);
-  if (request.path == openapi_path) return respond({200, std::string(openapi_document)});
-  if (request.path == submit_path) return submit(request, actor, respond);
-  if (request.path == logs_path) return read_log(request, respond);
-  if (is_page_file(request.path)) return respond(page_reply(request.path));
-  if (is_history_route(request.path)) return read_history(request, respond);
+void Api::route(const Call& call) {
+  const http::Request& request = call->request;
+  if (!is_routable(request, route_of(request.path), call->respond)) return;
+  if (is_probe(request.path)) return probe(call);
+  if (request.path == openapi_path) return call->respond({200, std::string(openapi_document)});
+  if (request.path == submit_path) return submit(call);
+  if (request.path == logs_path) return read_log(call);
+  if (is_page_file(request.path)) return call->respond(page_reply(request.path));
+  if (is_history_route(request.path)) return read_history(call);
   require_parameters_among(request, {"namespace"});
-  const Query query{.namespaces = namespaces_of(request), .id = request.path.substr(item_prefix.size())};
-  if (const auto room = check_room(request); !room) return respond(error_reply(room.error()));
-  const http::Respond finish = admit(request, respond);
-  if (request.method == "DELETE") return cancel(query, actor, finish);
-  find_latest(query, finish, [finish](const Submission& latest) { finish({200, to_text(record_json(latest))}); });
+  request.method == "DELETE" ? cancel(call) : read_submission(call);
 }
 
-void Api::submit(const http::Request& request, const std::string& actor, const http::Respond& respond) {
+void Api::submit(const Call& call) {
   const auto start = std::chrono::steady_clock::now();
+  const auto& [request, principal, respond] = *call;
   const std::string type = lower_case(request.header("content-type"));
   if (trim(std::string_view(type).substr(0, type.find(';'))) != "application/json")
     throw BadRequest(code::wrong_media_type, "Content-Type must be application/json");
@@ -131,25 +137,36 @@ void Api::submit(const http::Request& request, const std::string& actor, const h
   const bool asks_dry_run = flag_parameter(request, "dryRun");
   if (const auto room = check_room(request); !room) {
     const http::Response reply = error_reply(room.error());
-    log_reply("submit", reply, "", "", actor);
+    log_reply("submit", reply, "", "", principal.actor);
     return respond(reply);
   }
 
-  ParsedSubmit parsed = parse_submit(request.body, clock_.now().wall, scope_.spark_version);
-  parsed.dry_run |= asks_dry_run;
-  parsed.actor = actor;
-  const std::string ns = parsed.application.job.ns;
+  const auto parsed =
+      std::make_shared<ParsedSubmit>(parse_submit(request.body, clock_.now().wall, scope_.spark_version));
+  parsed->dry_run |= asks_dry_run;
+  parsed->actor = principal.actor;
+  if (principal.subject) parsed->kubernetes_user = text_field(*principal.subject, {"user"});
+  const std::string ns = parsed->application.job.ns;
   if (!serves(ns)) {
     throw BadRequest(code::invalid_arguments,
                      fmt::format("spark.kubernetes.namespace is {}, but this daemon serves only {}", ns,
                                  fmt::join(scope_.namespaces, ", ")),
-                     parsed.id);
+                     parsed->id);
   }
+  std::vector<Permission> needed;
+  std::ranges::transform(parsed->collections, std::back_inserter(needed), permission::to_create_in);
+  authorize(call, needed, {ns}, [=, this](const std::vector<Grant>& grants) {
+    for (std::size_t at = 0; at < needed.size(); ++at) require(grants[at], call->principal, needed[at], ns, parsed->id);
+    pass_on(call, std::move(*parsed), start);
+  });
+}
+
+void Api::pass_on(const Call& call, ParsedSubmit parsed, std::chrono::steady_clock::time_point start) {
+  const std::string ns = parsed.application.job.ns;
   for (const std::string& warning : parsed.application.warnings)
     log::write(log::Level::warning, warning, {{"namespace", ns}, {"id", parsed.id}});
-
-  auto done = [=, this, id = parsed.id, dry_run = parsed.dry_run,
-               finish = admit(request, respond)](const Result<SubmissionResult>& answer) {
+  auto done = [=, this, id = parsed.id, dry_run = parsed.dry_run, actor = parsed.actor,
+               finish = admit(call->request, call->respond)](const Result<SubmissionResult>& answer) {
     http::Response reply = answer ? submit_reply(*answer, dry_run) : error_reply(answer.error(), id);
     if (reply.status == 201) metrics_.submit_time.Observe(seconds_since(start));
     log_reply(dry_run ? "dry run" : "submit", reply, ns, id, actor);
@@ -158,51 +175,94 @@ void Api::submit(const http::Request& request, const std::string& actor, const h
   backend_.submit(std::move(parsed), std::move(done));
 }
 
-void Api::read_history(const http::Request& request, const http::Respond& respond) {
-  HistoryCall call = parse_history_call(request, namespaces_of(request), clock_.now().wall);
-  const auto finish = admit_among(history_calls_, limits_.history_calls, "questions about history", request, respond);
-  if (!finish) return;
-  backend_.read_history(std::move(call), [finish = *finish](Result<http::Response> reply) {
-    finish(reply ? std::move(*reply) : error_reply(reply.error()));
-  });
+void Api::read_history(const Call& call) {
+  narrow_to_caller(
+      call, permission::to_read(), [this, call](const auto& namespaces, const Grant& /*own*/, const Grant& logs) {
+        const HistoryCall answer = parse_history_call(call->request, namespaces, clock_.now().wall);
+        const auto finish =
+            admit_among(history_calls_, limits_.history_calls, "questions about history", call->request, call->respond);
+        if (!finish) return;
+        backend_.read_history([=](HistoryReader& history) { return answer(*as_seen_with(logs, namespaces, history)); },
+                              [finish = *finish](Result<http::Response> reply) {
+                                finish(reply ? std::move(*reply) : error_reply(reply.error()));
+                              });
+      });
 }
 
-void Api::read_log(const http::Request& request, const http::Respond& respond) {
+void Api::read_submission(const Call& call) {
+  narrow_to_caller(call, permission::to_read(),
+                   [this, call](const auto& namespaces, const Grant& /*own*/, const Grant& logs) {
+                     if (const auto room = check_room(call->request); !room)
+                       return call->respond(error_reply(room.error()));
+                     const http::Respond finish = admit(call->request, call->respond);
+                     find_latest({.namespaces = namespaces, .id = call->request.path.substr(item_prefix.size())},
+                                 finish, [=](const Submission& latest) {
+                                   finish({200, to_text(record_json(as_seen_with(logs, latest)))});
+                                 });
+                   });
+}
+
+void Api::read_log(const Call& call) {
   constexpr int default_tail = 1000;
   constexpr int longest_tail = 10'000;
-  require_parameters_among(request, {"id", "namespace", "app_id", "tail", "executor"});
-  const Query start = start_named_in(request, namespaces_of(request));
-  const LogQuery query{number_parameter(request, "tail", longest_tail).value_or(default_tail),
-                       number_parameter(request, "executor", std::numeric_limits<int>::max())};
-  const auto finish = admit_among(log_reads_, limits_.log_reads, "requests for logs", request, respond);
-  if (!finish) return;
-  find_latest(start, *finish, [this, query, finish = *finish](const Submission& record) {
-    backend_.read_log(record, query, [finish, id = record.id](Result<LogAnswer> answer) {
-      finish(answer ? log_text_reply(std::move(*answer), id) : error_reply(answer.error(), id));
-    });
-  });
+  require_parameters_among(call->request, {"id", "namespace", "app_id", "tail", "executor"});
+  const LogQuery query{number_parameter(call->request, "tail", longest_tail).value_or(default_tail),
+                       number_parameter(call->request, "executor", std::numeric_limits<int>::max())};
+  narrow_to_caller(
+      call, permission::to_see_logs(), [=, this](const auto& namespaces, const Grant& own, const Grant& /*logs*/) {
+        const Query start = start_named_in(call->request, namespaces);
+        const auto finish =
+            admit_among(log_reads_, limits_.log_reads, "requests for logs", call->request, call->respond);
+        if (!finish) return;
+        call->respond = *finish;
+        find_latest(start, call->respond, [=, this](const Submission& record) {
+          attempt(call, [&] {
+            require(own, call->principal, permission::to_see_logs(), record.ns, record.id);
+            backend_.read_log(record, query, [call, id = record.id](Result<LogAnswer> answer) {
+              call->respond(answer ? log_text_reply(std::move(*answer), id) : error_reply(answer.error(), id));
+            });
+          });
+        });
+      });
 }
 
-void Api::cancel(const Query& query, const std::string& actor, const http::Respond& respond) {
-  const auto cancel_in = [this, id = query.id.value_or(""), actor, respond](const std::string& ns) {
-    backend_.cancel(ns, id, actor, [=](const Result<std::optional<SubmissionResult>>& answer) {
-      http::Response reply = answer ? cancel_reply(*answer, id) : error_reply(answer.error(), id);
-      log_reply("cancel", reply, ns, id, actor);
-      respond(std::move(reply));
-    });
-  };
-  if (query.namespaces.size() == 1) return cancel_in(query.namespaces.front());
-  find_latest(query, respond, [cancel_in](const Submission& latest) { cancel_in(latest.ns); });
+void Api::cancel(const Call& call) {
+  narrow_to_caller(
+      call, permission::to_cancel(), [this, call](const auto& namespaces, const Grant& own, const Grant& logs) {
+        if (const auto room = check_room(call->request); !room) return call->respond(error_reply(room.error()));
+        call->respond = admit(call->request, call->respond);
+        const std::string id = call->request.path.substr(item_prefix.size());
+        const auto cancel_in = [=, this](const std::string& ns) {
+          require(own, call->principal, permission::to_cancel(), ns, id);
+          backend_.cancel(ns, id, call->principal.actor, [=](Result<std::optional<SubmissionResult>> answer) {
+            if (answer && *answer) (*answer)->record = as_seen_with(logs, std::move((*answer)->record));
+            http::Response reply = answer ? cancel_reply(*answer, id) : error_reply(answer.error(), id);
+            log_reply("cancel", reply, ns, id, call->principal.actor);
+            call->respond(std::move(reply));
+          });
+        };
+        // Given its namespace, it may be one that only the cluster knows.
+        if (namespaces.size() == 1 && own.covers(namespaces.front())) return cancel_in(namespaces.front());
+        find_latest({.namespaces = namespaces, .id = id}, call->respond,
+                    [=](const Submission& latest) { attempt(call, [&] { cancel_in(latest.ns); }); });
+      });
 }
 
-void Api::probe(const http::Request& request, const http::Respond& respond) {
-  if (request.path == "/metrics") return scrape(respond);
+void Api::probe(const Call& call) {
+  const std::string& path = call->request.path;
+  if (path == "/metrics") {  // they count every team's submissions
+    const Permission needed{"get", path};
+    return authorize(call, {needed}, {""}, [=, this](const std::vector<Grant>& grants) {
+      require(grants[0], call->principal, needed, "");
+      scrape(call->respond);
+    });
+  }
   std::string trouble;
-  if (request.path == "/readyz" && !backend_.is_ready()) trouble = "recovery has not run, or a watch is not synced";
-  if (const auto lock = backend_.check_write_lock(); request.path == "/readyz" && !lock) trouble = lock.error().message;
-  if (request.path == "/readyz" && draining_) trouble = "the daemon is stopping";
+  if (path == "/readyz" && !backend_.is_ready()) trouble = "recovery has not run, or a watch is not synced";
+  if (const auto lock = backend_.check_write_lock(); path == "/readyz" && !lock) trouble = lock.error().message;
+  if (path == "/readyz" && draining_) trouble = "the daemon is stopping";
   if (!backend_.check_journal()) trouble = "the journal has failed";
-  respond({trouble.empty() ? 200 : 503, trouble.empty() ? "ok\n" : trouble + "\n", "text/plain"});
+  call->respond({trouble.empty() ? 200 : 503, trouble.empty() ? "ok\n" : trouble + "\n", "text/plain"});
 }
 
 // Not admitted as other work is: an overloaded daemon's metrics matter most.
@@ -259,10 +319,16 @@ bool Api::serves(const std::string& ns) const {
 
 std::vector<std::string> Api::namespaces_of(const http::Request& request) const {
   if (!request.query.contains("namespace")) return scope_.namespaces;
-  const std::string& ns = request.query.at("namespace");
-  spark::check_dns_label(ns, "namespace");
-  if (serves(ns)) return {ns};
-  throw BadRequest(code::forbidden, fmt::format("this daemon serves only {}", fmt::join(scope_.namespaces, ", ")));
+  constexpr std::size_t most_named = 100;
+  std::vector<std::string> named = spark::split(request.query.at("namespace"), ',');
+  if (named.empty() || named.size() > most_named)
+    throw BadInput(fmt::format("name from 1 to {} namespaces", most_named));
+  for (const std::string& ns : named) {
+    spark::check_dns_label(ns, "namespace");
+    if (!serves(ns))
+      throw BadRequest(code::forbidden, fmt::format("this daemon serves only {}", fmt::join(scope_.namespaces, ", ")));
+  }
+  return named;
 }
 
 void Api::find_latest(const Query& query, const http::Respond& respond, const OnLatest& found) {

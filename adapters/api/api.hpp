@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "adapters/api/backend.hpp"
+#include "adapters/api/grants.hpp"
 #include "adapters/api/guard.hpp"
 #include "adapters/api/metrics.hpp"
 #include "adapters/http/server.hpp"
@@ -34,10 +37,15 @@ http::Options guarded(http::Options options, const Guard& guard, Metrics& metric
 // The routes.
 class Api {
  public:
-  Api(Backend& backend, Metrics& metrics, Clock& clock, ServedScope scope, Limits limits = {})
-      : backend_(backend), metrics_(metrics), clock_(clock), scope_(std::move(scope)), limits_(limits) {}
+  Api(Backend& backend, Reviews& reviews, Metrics& metrics, Clock& clock, ServedScope scope, Limits limits = {})
+      : backend_(backend),
+        reviews_(reviews),
+        metrics_(metrics),
+        clock_(clock),
+        scope_(std::move(scope)),
+        limits_(limits) {}
 
-  void handle(const http::Request& request, const std::string& actor, const http::Respond& respond);
+  void handle(http::Request request, Principal principal, const http::Respond& respond);
   // Only /healthz, /readyz and /metrics.
   void handle_probe(const http::Request& request, const http::Respond& respond);
 
@@ -48,12 +56,40 @@ class Api {
  private:
   using OnLatest = std::function<void(const Submission&)>;
 
-  void route(const http::Request& request, const std::string& actor, const http::Respond& respond);
-  void submit(const http::Request& request, const std::string& actor, const http::Respond& respond);
-  void read_history(const http::Request& request, const http::Respond& respond);
-  void read_log(const http::Request& request, const http::Respond& respond);
-  void cancel(const Query& query, const std::string& actor, const http::Respond& respond);
-  void probe(const http::Request& request, const http::Respond& respond);
+  using OnGrants = std::function<void(const std::vector<Grant>&)>;
+
+  struct Exchange {
+    http::Request request;
+    Principal principal;
+    http::Respond respond;
+  };
+  using Call = std::shared_ptr<Exchange>;
+
+  // Runs a part of a route, and answers for it if it throws BadInput.
+  static void attempt(const Call& call, const std::function<void()>& part);
+  // Counts the request as in flight while Kubernetes is asked. `next` follows unless that fails.
+  template <class Answer>
+  void review(const Call& call, const std::function<void(Callback<Answer>)>& ask,
+              std::function<void(const Answer&)> next);
+  void identify(const Call& call);
+  // Finds where the caller has each permission.
+  void authorize(const Call& call, const std::vector<Permission>& permissions,
+                 const std::vector<std::string>& namespaces, const OnGrants& next);
+  // Throws BadRequest unless the grant covers that namespace.
+  static void require(const Grant& grant, const Principal& principal, const Permission& permission,
+                      const std::string& ns, const std::string& id = "");
+  // For a route about submissions: `next` gets the namespaces to look in, and the grants of `own` and to see logs.
+  using OnScope = std::function<void(const std::vector<std::string>& namespaces, const Grant& own, const Grant& logs)>;
+  void narrow_to_caller(const Call& call, const Permission& own, const OnScope& next);
+
+  void route(const Call& call);
+  void submit(const Call& call);
+  void pass_on(const Call& call, ParsedSubmit parsed, std::chrono::steady_clock::time_point start);
+  void read_history(const Call& call);
+  void read_submission(const Call& call);
+  void read_log(const Call& call);
+  void cancel(const Call& call);
+  void probe(const Call& call);
   void scrape(const http::Respond& respond);
 
   Result<void> check_room(const http::Request& request) const;
@@ -68,6 +104,7 @@ class Api {
   void find_latest(const Query& query, const http::Respond& respond, const OnLatest& found);
 
   Backend& backend_;
+  Reviews& reviews_;
   Metrics& metrics_;
   Clock& clock_;
   ServedScope scope_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,9 @@ struct ParsedSubmit {
   spark::Application application;
   std::string id;  // the job's own, or one that was made up for it
   bool dry_run = false;
-  std::string actor;
-  std::optional<Plan> first_plan;  // what checking the request has rendered, if that is all of attempt 1
+  std::string actor, kubernetes_user;
+  std::set<std::string> collections;  // in which its plan creates objects
+  std::optional<Plan> first_plan;     // what checking the request has rendered, if that is all of attempt 1
 };
 
 // Where a submit or a cancel has left a submission.
@@ -27,6 +29,7 @@ struct SubmissionResult {
   bool is_repeat = false;
   int refused_with = 0;  // the API server's status, if that is why it was rolled back
   bool pod_refused = false;
+  std::string waiting_for;  // if it is queued, and that is known
 };
 
 // A valid request to a history route. It runs, and writes its JSON, off the loop.
@@ -54,6 +57,7 @@ class Backend {
                       Callback<std::optional<SubmissionResult>> done) = 0;
   // Of this daemon's cluster.
   virtual void find(Query query, Callback<std::vector<Submission>> done) = 0;
+  virtual void list_namespaces(Callback<std::vector<std::string>> done) = 0;
   virtual void count(Callback<Census> done) = 0;
   // Within a bounded time, and holding up none of the above.
   virtual void read_history(HistoryCall call, Callback<http::Response> done) = 0;

@@ -52,17 +52,40 @@ std::optional<http::Response> Guard::refusal(const http::Request& request) const
   if (origin_counts && !is_same_origin(lower_case(request.header("origin")), host))
     return error_reply(code::forbidden, "the Origin header names another site");
   if (auto refused = own_user ? refuse_other_users(request.peer_user) : std::nullopt) return refused;
-  if (!token || is_same_secret(offered_token(request.header("authorization")), *token)) return std::nullopt;
-  http::Response reply = error_reply(code::unauthorized, "give the token as a Bearer token or as a Basic password");
-  reply.headers["WWW-Authenticate"] = R"(Basic realm="relight", Bearer realm="relight")";
-  return reply;
+  if (has_own_token(request)) {
+    if (!token_needs_certificate || !request.client_certificate.subject.empty()) return std::nullopt;
+    return unauthorized("the daemon's own token needs a client certificate too");
+  }
+  if (!asks_kubernetes)
+    return token ? std::optional(unauthorized("give the token as a Bearer token or as a Basic password"))
+                 : std::nullopt;
+  if (!request.client_certificate.common_name.empty() || !offered_token(request.header("authorization")).empty())
+    return std::nullopt;
+  return unauthorized("give a Kubernetes token as a Bearer token or as a Basic password");
 }
 
-std::string Guard::actor(const http::Request& request) const {
+Principal Guard::principal(const http::Request& request) const {
+  const http::ClientCertificate& certificate = request.client_certificate;
+  if (asks_kubernetes && !has_own_token(request)) {
+    if (certificate.common_name.empty()) return {.token_to_review = offered_token(request.header("authorization"))};
+    Json subject{{"user", certificate.common_name}, {"groups", certificate.organizations}};
+    subject["groups"].push_back("system:authenticated");
+    return Principal::of(std::make_shared<const Json>(std::move(subject)), request);
+  }
   std::string caller = token ? "token" : "anonymous";
   if (own_user) caller = request.peer_user == http::PeerUser::own ? *own_user : "root";
-  if (!request.client_certificate.empty()) caller = request.client_certificate;
-  return caller + "@" + request.peer;
+  if (!certificate.subject.empty()) caller = certificate.subject;
+  return {caller + "@" + request.peer};
+}
+
+bool Guard::has_own_token(const http::Request& request) const {
+  return token && is_same_secret(offered_token(request.header("authorization")), *token);
+}
+
+http::Response unauthorized(const std::string& message) {
+  http::Response reply = error_reply(code::unauthorized, message);
+  reply.headers["WWW-Authenticate"] = R"(Basic realm="relight", Bearer realm="relight")";
+  return reply;
 }
 
 std::string read_token(const std::filesystem::path& file) {

@@ -9,6 +9,7 @@
 #include "adapters/api/parameters.hpp"
 #include "adapters/api/replies.hpp"
 #include "adapters/base/history_filter.hpp"
+#include "adapters/base/target.hpp"
 #include "adapters/base/text.hpp"
 #include "relight/history_json.hpp"
 
@@ -115,6 +116,33 @@ HistoryCall summary_route(const HistoryRequest& asked) {
   };
 }
 
+// Every group, as `history --summary` prints them.
+HistoryCall groups_route(const HistoryRequest& asked) {
+  const Grouping grouping = parse_grouping(find_text(asked.request.query, "by").value_or("app"), "by", true);
+  return [filter = filter_of(asked, {"by"}), grouping](HistoryReader& history) {
+    constexpr std::size_t most_groups = 20'000;
+    const std::vector<Tally> groups = history.summarize(filter, grouping);
+    if (groups.size() > most_groups)
+      return error_reply(code::bad_request, fmt::format("there are over {} groups; ask for less", most_groups));
+    Json items = Json::array();
+    for (const Tally& group : groups) items.push_back(tally_json(group, grouping.by));
+    return http::Response{200, to_text({{"items", std::move(items)}})};
+  };
+}
+
+HistoryCall target_route(const HistoryRequest& asked) {
+  require_parameters_among(asked.request, {"target", "namespace"});
+  return [target = asked.request.query.at("target"), scope = Query{.namespaces = asked.namespaces},
+          now = asked.now](HistoryReader& history) {
+    try {
+      const auto start = find_start(history, scope, target);
+      return start ? http::Response{200, to_text(story_json(history.story(start->record, now)))} : unknown_id(target);
+    } catch (const BadInput& ambiguity) {
+      return error_reply(code::bad_request, ambiguity.what());
+    }
+  };
+}
+
 HistoryCall attention_route(const HistoryRequest& asked) {
   return
       [filter = filter_of(asked, {"limit"}), limit = limit_of(asked.request), now = asked.now](HistoryReader& history) {
@@ -127,6 +155,7 @@ HistoryCall attention_route(const HistoryRequest& asked) {
 }
 
 HistoryCall status_route(const HistoryRequest& asked) {
+  if (asked.request.query.contains("target")) return target_route(asked);
   require_parameters_among(asked.request, {"id", "namespace", "app_id"});
   return [query = start_named_in(asked.request, asked.namespaces), now = asked.now](HistoryReader& history) {
     const std::vector<Submission> rows = history.find(query);
@@ -139,6 +168,7 @@ const std::map<std::string, HistoryCall (*)(const HistoryRequest&)>& history_rou
   static const std::map<std::string, HistoryCall (*)(const HistoryRequest&)> by_path{
       {"/api/v1/submissions", list_route},
       {"/api/v1/summary", summary_route},
+      {"/api/v1/groups", groups_route},
       {"/api/v1/attention", attention_route},
       {"/api/v1/status", status_route}};
   return by_path;

@@ -60,6 +60,12 @@ void count_commit(Metrics& metrics, const std::vector<Record>& records, const st
     if (!change || results.at(index).kind != CommitResult::Kind::applied) continue;
     const Submission& sent = change->submission;
     if (sent.row == 0) metrics.recorded.Add({{"origin", sent.origin}}).Increment();
+    if (change->was_queued && sent.state != State::queued) {
+      metrics.queue_time
+          .Add({{"namespace", sent.ns}, {"admitted", sent.state == State::accepted ? "true" : "false"}},
+               prometheus::Histogram::BucketBoundaries{1, 5, 15, 60, 300, 900, 1800, 3600, 14400})
+          .Observe(std::chrono::duration<double>(change->entry.at - sent.accepted_at).count());
+    }
     if (!is_final(sent.state) || change->had_ended) continue;
     metrics.ended.Add({{"state", std::string(name_of(sent.state))}}).Increment();
     if (const Diagnosis* diagnosis = sent.diagnosis())

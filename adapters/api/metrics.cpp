@@ -41,7 +41,14 @@ Metrics::Metrics()
       api_errors(
           counters(registry, "relight_kubernetes_errors_total", "Failed calls to the API server, other than 404")),
       watch_restarts(counters(registry, "relight_watch_restarts_total", "Watches that failed or expired").Add({})),
-      commit_time(timings(registry, "relight_journal_commit_duration_seconds", "One batch, with its lock and sync")) {
+      commit_time(timings(registry, "relight_journal_commit_duration_seconds", "One batch, with its lock and sync")),
+      queue_length(gauges(registry, "relight_queue_length", "Submissions that wait for quota, by namespace")),
+      oldest_queued(gauges(registry, "relight_queue_oldest_age_seconds",
+                           "How long the oldest of those has waited, by namespace")),
+      queue_time(prometheus::BuildHistogram()
+                     .Name("relight_queue_wait_seconds")
+                     .Help("Waits for quota that this daemon ended, by namespace and by whether it admitted")
+                     .Register(registry)) {
   // A series that first appears at 1 shows no increase.
   for (std::size_t state = 0; state < state_names.size(); ++state) {
     const prometheus::Labels labels{{"state", std::string(state_names.at(state))}};
@@ -55,12 +62,18 @@ Metrics::Metrics()
 }
 
 void Metrics::show(const Census& backlog, Instant now) {
-  for (auto state = State::accepted; !is_final(state); state = static_cast<State>(static_cast<int>(state) + 1)) {
+  for (auto state = State::queued; !is_final(state); state = static_cast<State>(static_cast<int>(state) + 1)) {
     const int count = backlog.unfinished.contains(state) ? backlog.unfinished.at(state) : 0;
     unfinished.Add({{"state", std::string(name_of(state))}}).Set(count);
   }
   const std::chrono::duration<double> age = now - backlog.oldest_unsettled.value_or(now);
   oldest_unsettled.Set(std::max(0.0, age.count()));
+  for (const auto& [ns, queue] : backlog.queues) had_queues.insert(ns);
+  for (const std::string& ns : had_queues) {
+    const auto [length, since] = backlog.queues.contains(ns) ? backlog.queues.at(ns) : std::pair(0, now);
+    queue_length.Add({{"namespace", ns}}).Set(length);
+    oldest_queued.Add({{"namespace", ns}}).Set(std::max(0.0, std::chrono::duration<double>(now - since).count()));
+  }
 }
 
 std::string Metrics::text() const { return prometheus::TextSerializer().Serialize(registry.Collect()); }

@@ -6,6 +6,7 @@
 #include <prometheus/registry.h>
 
 #include <chrono>
+#include <set>
 #include <string>
 
 #include "adapters/api/backend.hpp"
@@ -36,6 +37,10 @@ struct Metrics {
   Counters& api_errors;
   prometheus::Counter& watch_restarts;
   prometheus::Histogram& commit_time;
+  prometheus::Family<prometheus::Gauge>& queue_length;
+  prometheus::Family<prometheus::Gauge>& oldest_queued;
+  prometheus::Family<prometheus::Histogram>& queue_time;
+  std::set<std::string> had_queues;  // only `show` uses it
 };
 
 inline double seconds_since(std::chrono::steady_clock::time_point start) {

@@ -24,6 +24,9 @@ Code code_of_rollback(const SubmissionResult& answer) {
 
 std::string success_message(const SubmissionResult& answer, bool dry_run) {
   const State state = answer.record.state;
+  if (state == State::queued)
+    return "it waits for " +
+           (answer.waiting_for.empty() ? "quota: " + answer.record.cause.message : answer.waiting_for);
   if (answer.is_repeat && is_final(state))
     return fmt::format("this id has ended as {}, so nothing was started", name_of(state));
   if (answer.is_repeat) return "this id has a driver already, so nothing was started";
@@ -32,13 +35,14 @@ std::string success_message(const SubmissionResult& answer, bool dry_run) {
 
 }  // namespace
 
-http::Response error_reply(Code code, const std::string& message, const std::string& id) {
+http::Response error_reply(Code code, const std::string& message, const std::string& id, std::string_view cause) {
   http::Response reply{
       code.status,
       to_text({{"submission_id", id},
                {"status", code.status},
                {"error_code", code.name},
                {"message", message},
+               {"cause", cause.empty() ? Json() : Json(cause)},
                {"timestamp", format_timestamp(std::chrono::floor<Millis>(std::chrono::system_clock::now()))}})};
   if (code.status == code::overloaded.status) reply.headers["Retry-After"] = "1";
   return reply;
@@ -47,7 +51,7 @@ http::Response error_reply(Code code, const std::string& message, const std::str
 http::Response error_reply(const Error& error, const std::string& id) {
   if (error.kind == Error::Kind::bad_input) return error_reply(code::invalid_arguments, error.message, id);
   return error_reply(error.kind == Error::Kind::unsettled || error.overloaded ? code::overloaded : code::internal,
-                     error.message, id);
+                     error.message, id, error.is_of_quota ? "quota" : "");
 }
 
 http::Response unknown_id(const std::string& id) {
@@ -83,21 +87,24 @@ http::Response log_text_reply(LogAnswer answer, const std::string& id) {
 http::Response submit_reply(const SubmissionResult& answer, bool dry_run) {
   const Submission& record = answer.record;
   const auto refuse = [&](Code code, const std::string& why) {
-    return error_reply(code, fmt::format("{}: {}", name_of(record.state), why), record.id);
+    return error_reply(code, fmt::format("{}: {}", name_of(record.state), why), record.id,
+                       record.diagnosis() ? record.diagnosis()->cause : "");
   };
   if (answer.unsettled) return refuse(code::overloaded, "not settled, so send it again: " + *answer.unsettled);
   if (record.state == State::rolled_back) return refuse(code_of_rollback(answer), record.cause.message);
   if (record.state == State::cancelled && !record.released_at) return refuse(code::cancelled, record.cause.message);
   if (record.state == State::lost && !answer.is_repeat) return refuse(code::internal, record.cause.message);
-  return {answer.is_repeat || dry_run ? 200 : 201, to_text({{"submission_id", record.id},
-                                                            {"app_name", record.app_name},
-                                                            {"message", success_message(answer, dry_run)},
-                                                            {"submitted_at", format_timestamp(record.accepted_at)},
-                                                            {"spark_app_id", record.app_id},
-                                                            {"driver_pod_name", record.pod_name},
-                                                            {"driver_pod_uid", record.pod_uid},
-                                                            {"namespace", record.ns},
-                                                            {"duplicate_submission", answer.is_repeat}})};
+  const int status = dry_run ? 200 : record.state == State::queued ? 202 : answer.is_repeat ? 200 : 201;
+  return {status, to_text({{"submission_id", record.id},
+                           {"app_name", record.app_name},
+                           {"message", success_message(answer, dry_run)},
+                           {"submitted_at", format_timestamp(record.accepted_at)},
+                           {"spark_app_id", record.app_id},
+                           {"driver_pod_name", record.pod_name},
+                           {"driver_pod_uid", record.pod_uid},
+                           {"namespace", record.ns},
+                           {"state", name_of(record.state)},
+                           {"duplicate_submission", answer.is_repeat}})};
 }
 
 }  // namespace relight::api

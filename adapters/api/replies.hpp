@@ -38,7 +38,8 @@ struct BadRequest : BadInput {
   std::string id;
 };
 
-http::Response error_reply(Code code, const std::string& message, const std::string& id = "");
+http::Response error_reply(Code code, const std::string& message, const std::string& id = "",
+                           std::string_view cause = "");
 http::Response error_reply(const Error& error, const std::string& id = "");
 http::Response unknown_id(const std::string& id);
 // The refusal, if a query for an id has found no rows, or those of several namespaces.

@@ -157,6 +157,7 @@ ParsedSubmit parse_fields(const Json& body, const std::string& id, Instant now,
   parsed.id = own_id ? *own_id : generated_id();
   const StartNames names{name_token(application.job.ns, parsed.id, 1), random_app_id()};
   Plan plan = blaming_templates([&] { return spark::rehearse(application, names, now); });
+  for (const Resource* resource : plan.in_order()) parsed.collections.insert(resource->collection);
   if (application.conf_config_maps.empty()) parsed.first_plan = std::move(plan);
   return parsed;
 }

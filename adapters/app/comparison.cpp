@@ -6,37 +6,31 @@
 #include <array>
 #include <set>
 
-#include "adapters/app/audit.hpp"
-#include "adapters/app/target.hpp"
+#include "adapters/app/source.hpp"
+#include "relight/history_json.hpp"
 #include "relight/redaction.hpp"
 
 namespace relight::app {
 namespace {
 
-std::string glob_for_exactly(const std::string& name) {
-  std::string glob;
-  for (const char letter : name)
-    glob += letter == '*' || letter == '?' || letter == '[' ? std::string{'[', letter, ']'} : std::string{letter};
-  return glob;
-}
-
 // The last before the run, since what changed is what came after that. Failing that, the last of all.
-Story last_success(const ConfigFlags& flags, const Submission& run) {
+Json last_success(Source& source, const Json& run) {
   constexpr int candidates = 1000;  // a daemon records the drivers that it finds as it starts in no order of time
-  const auto age = [](const Submission& record) { return std::pair(record.accepted_at, record.row); };
-  const auto history = open_history(flags);
-  HistoryFilter filter{.cluster = run.cluster,
-                       .namespaces = {run.ns},
-                       .states = {State::succeeded},
-                       .app = glob_for_exactly(run.app_name)};
+  const auto accepted_at = [](const Json& record) { return text_field(record, {"accepted_at"}); };
+  const std::string& ns = text_field(run, {"namespace"});
+  const std::string& name = text_field(run, {"app_name"});
   for (const bool earlier : {true, false}) {
-    filter.until = earlier ? std::optional(run.accepted_at + Millis(1)) : std::nullopt;
-    std::vector<Submission> rows = history->page(filter, candidates, std::nullopt);
-    std::erase_if(rows, [&](const Submission& row) { return row.row == run.row || (earlier && age(row) > age(run)); });
-    if (!rows.empty()) return history->story(std::ranges::max(rows, {}, age), wall_time());
+    HistoryQuestion question{{ns}, {{"state", "succeeded"}, {"app", glob_for_exactly(name)}}};
+    if (const auto second = parse_timestamp(accepted_at(run)); earlier && second)
+      question.conditions.emplace_back("until", format_timestamp(*second + std::chrono::seconds(1)));
+    Json best;
+    source.list(question, candidates, [&](const Json& other) {
+      if (other.at("cluster") != run.at("cluster") || other.at("app_id") == run.at("app_id")) return;
+      if (accepted_at(other) > accepted_at(best) && (!earlier || accepted_at(other) <= accepted_at(run))) best = other;
+    });
+    if (!best.is_null()) return source.story_of_start(best);
   }
-  throw BadInput(fmt::format("no other run of the application \"{}\" has succeeded in {}; give a second ID",
-                             run.app_name, run.ns));
+  throw BadInput(fmt::format("no other run of the application \"{}\" has succeeded in {}; give a second ID", name, ns));
 }
 
 // Relight, Spark, an operator or a scheduler gives it a new value for each run.
@@ -91,13 +85,15 @@ std::vector<std::string> comparable_settings(const Json& before, const Json& aft
 }  // namespace
 
 Comparison compare(const ConfigFlags& flags, const std::string& target, const std::optional<std::string>& baseline) {
-  const Story run = describe(flags, target);
-  const Story other = baseline ? describe(flags, *baseline) : last_success(flags, run.record);
-  Comparison result{run.record, other.record};
-  if (!other.job.is_null() && !run.job.is_null())
-    result.job = differences(other.job, run.job, {"image", "main_resource", "main_class", "arguments"}, result.hidden);
-  const Json& before = field(other.job, {"settings"});
-  const Json& after = field(run.job, {"settings"});
+  const auto source = open_source(flags);
+  const Json run = describe(*source, flags, target);
+  const Json other = baseline ? describe(*source, flags, *baseline) : last_success(*source, run);
+  Comparison result{record_part_of(run), record_part_of(other)};
+  if (!other.at("job").is_null() && !run.at("job").is_null())
+    result.job = differences(other.at("job"), run.at("job"), {"image", "main_resource", "main_class", "arguments"},
+                             result.hidden);
+  const Json& before = field(other, {"job", "settings"});
+  const Json& after = field(run, {"job", "settings"});
   if (!before.empty() && !after.empty())
     result.settings = differences(before, after, comparable_settings(before, after), result.hidden);
   return result;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "adapters/app/flags.hpp"
-#include "relight/history.hpp"
+#include "relight/json.hpp"
 
 namespace relight::app {
 
@@ -16,7 +16,7 @@ struct Difference {
 
 // How a run differs from another, its baseline.
 struct Comparison {
-  Submission run, baseline;
+  Json run, baseline;  // their records
   // Each is nothing unless the journal has that of both.
   std::optional<std::vector<Difference>> job, settings;
   std::vector<std::string> hidden;  // what both have with a hidden value, which may differ or not

@@ -9,6 +9,7 @@ namespace relight::app {
 // Which journal, cluster and namespaces a command works on.
 struct ConfigFlags {
   std::optional<std::string> journal, kubeconfig, context, log_tail;
+  std::optional<std::string> server, server_ca;  // a daemon to ask instead
   std::vector<std::string> namespaces;
   bool all_namespaces = false;
 };
@@ -33,6 +34,7 @@ struct ServeFlags {
   std::string listen = "127.0.0.1:8080";
   std::optional<std::string> probe_listen;
   std::optional<std::string> tls_cert, tls_key, client_ca, token_file;
+  bool kubernetes_auth = false;
   bool allow_unauthenticated = false;
   bool allow_token_without_tls = false;
   std::vector<std::string> allowed_hosts;
@@ -41,6 +43,7 @@ struct ServeFlags {
   std::optional<std::string> spark_version;
   bool spark_clusters = false;
   bool applications = false;
+  std::optional<std::string> wait_for_quota;
   SiteFlags site;
   std::optional<std::string> lease;
 };

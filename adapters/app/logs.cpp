@@ -66,6 +66,12 @@ class LogCommand {
     on_text_(spark::last_lines_of(kept_tail(), wanted_.tail));
   }
 
+  void run_for(const Submission& record) {
+    session_ = std::make_unique<Session>(connection_for(flags_));
+    owner_.record = record;
+    print_from_pod();
+  }
+
  private:
   // Empty unless it can stand in for the log.
   std::string kept_tail() const {
@@ -175,6 +181,11 @@ class LogCommand {
 void read_log(const ConfigFlags& flags, const std::string& target, const LogFlags& wanted,
               const std::function<void(std::string_view)>& on_text) {
   LogCommand(flags, wanted, on_text).run(target);
+}
+
+void read_log_of_pod(const ConfigFlags& flags, const Submission& record, const LogFlags& wanted,
+                     const std::function<void(std::string_view)>& on_text) {
+  LogCommand(flags, wanted, on_text).run_for(record);
 }
 
 }  // namespace relight::app

@@ -7,6 +7,7 @@
 #include <map>
 #include <vector>
 
+#include "adapters/app/target.hpp"
 #include "adapters/base/log.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/handoff/pass_through.hpp"
@@ -55,29 +56,6 @@ std::map<std::string, Json> find_drivers(Session& session, const DriverPattern& 
   return drivers;
 }
 
-struct CancelTarget {
-  Identity identity;
-  int last_attempt = 0;
-};
-
-// Concurrently, since each may take a driver's whole grace period.
-std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine,
-                                        const std::map<std::string, CancelTarget>& by_id, std::optional<Millis> grace) {
-  std::vector<Result<Outcome>> results;
-  const auto cancel = [&](const Work& work) {
-    const CancelTarget& target = by_id.at(work.key);
-    cancel_submission(engine, target.identity, {.grace = grace, .last_attempt = target.last_attempt},
-                      [&, work](Result<Outcome> result) {
-                        results.push_back(std::move(result));
-                        results.size() == by_id.size() ? session.loop.stop() : work.done({});
-                      });
-  };
-  WorkQueue queue(session.loop, {most_reconciled_at_once, cancel});
-  for (const auto& entry : by_id) queue.add(entry.first);
-  session.loop.run();
-  return results;
-}
-
 }  // namespace
 
 spark::Application resolve_or_exec_spark(const spark::Arguments& arguments) {
@@ -121,7 +99,7 @@ void kill_drivers(const spark::Arguments& arguments, const spark::Application& a
   std::map<std::string, CancelTarget> by_id;
   const auto add = [&](const Identity& identity, int attempt) {
     CancelTarget& target = by_id[identity.id];
-    target = {identity, std::max(target.last_attempt, attempt)};
+    target = {identity, std::max(target.last_attempt.value_or(0), attempt)};
   };
   for (const Submission& record : unfinished) {
     if (matches(pattern, record.pod_name)) add(identity_of(record), record.attempt);
@@ -140,7 +118,10 @@ void kill_drivers(const spark::Arguments& arguments, const spark::Application& a
   if (drivers.empty() && by_id.empty()) log::info("No applications found.");
   if (by_id.empty()) return;
 
-  const auto results = cancel_all(session, command.engine(), by_id, application.kill_grace);
+  std::vector<CancelTarget> targets;
+  targets.reserve(by_id.size());
+  for (const auto& [id, target] : by_id) targets.push_back(target);
+  const auto results = cancel_all(session, command.engine(), targets, application.kill_grace);
   for (const Result<Outcome>& result : results) {
     if (result) log::info(fmt::format("{} is {}.", result->record.pod_name, name_of(result->record.state)));
   }

@@ -10,6 +10,7 @@
 #include "adapters/base/log.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/handoff/spark_renderer.hpp"
+#include "engine/controllers/quota/controller.hpp"
 #include "engine/k8s/replies.hpp"
 
 namespace relight::app {
@@ -90,7 +91,7 @@ class PlanRenderer {
 SubmitRequest submit_request(Session& session, spark::Application application, Requester requester) {
   const Job& job = application.job;
   const std::string id = job.id ? *job.id : requester.id ? *requester.id : random_hex(32);
-  const bool is_rest = requester.origin == "api";
+  const bool is_rest = requester.origin == api_origin;
   SubmitRequest request{.job = job,
                         .identity = {job.ns, id, id_label(job.ns, id)},
                         .caller = {session.cluster, requester.actor, requester.origin,
@@ -121,6 +122,8 @@ std::vector<std::string> config_map_keys(const Json& config_map) {
 void submit_in_order(Session& session, CommandEngine& command, const TitledRequests& requests,
                      const SubmitObserver& observer) {
   if (requests.empty()) return;
+  Manager manager(command.engine(), Manager::Mode::for_ever, log::warning);
+  manager.add<quota::Controller>(command.engine(), quota::Controller::Options{});
   std::deque<Submitter> submitters;
   std::vector<Subscription> timers;
   std::size_t begun = 1;
@@ -135,7 +138,7 @@ void submit_in_order(Session& session, CommandEngine& command, const TitledReque
     request.progress = observer.on_added(title, request.wait);
     request.progress.on_record = [&, position, show = request.progress.on_record](const Submission& record) {
       show(record);
-      if (is_live(record.state)) begin_after(position);
+      if (is_live(record.state) || record.state == State::queued) begin_after(position);
     };
     submitters.emplace_back(command.engine(), std::move(request), [&, position](const Result<Submitted>& result) {
       observer.on_ended(position, result);
@@ -146,6 +149,7 @@ void submit_in_order(Session& session, CommandEngine& command, const TitledReque
   command.handle_signals([&] {
     for (Submitter& submitter : submitters) submitter.interrupt();
   });
+  command.engine().active.learn_kubernetes_user();
   submitters.front().begin();
   session.loop.run();
 }

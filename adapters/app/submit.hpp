@@ -33,7 +33,7 @@ struct SubmitObserver {
 };
 
 using TitledRequests = std::vector<std::pair<std::string, SubmitRequest>>;
-// Begins each once the one before is released or has failed, and returns when all have ended.
+// Begins each once the one before is queued, is released or has failed, and returns when all have ended.
 void submit_in_order(Session& session, CommandEngine& command, const TitledRequests& requests,
                      const SubmitObserver& observer);
 

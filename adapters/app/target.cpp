@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "adapters/app/source.hpp"
 #include "adapters/base/identity.hpp"
 #include "adapters/base/log.hpp"
+#include "adapters/base/target.hpp"
 #include "engine/k8s/replies.hpp"
+#include "engine/submission/flows/driver_cache.hpp"
 #include "engine/submission/flows/flows.hpp"
 #include "engine/submission/flows/lookup.hpp"
 #include "engine/submission/marks.hpp"
@@ -28,15 +31,6 @@ std::optional<PodName> as_pod_name(const std::string& target) {
   if (colon == std::string::npos) return std::nullopt;
   PodName pod{target.substr(0, colon), target.substr(colon + 1)};
   return name_for_url(pod.ns) == pod.ns && name_for_url(pod.name) == pod.name ? std::optional(pod) : std::nullopt;
-}
-
-void require_one_namespace(const std::vector<Submission>& found, const std::string& id) {
-  std::set<std::string> namespaces;
-  for (const Submission& record : found) namespaces.insert(record.ns);
-  if (namespaces.size() > 1) {
-    throw BadInput(
-        fmt::format("the id \"{}\" is in the namespaces {}; choose one with -n", id, fmt::join(namespaces, " and ")));
-  }
 }
 
 std::optional<Submission> latest_attempt(Session& session, const std::string& ns, const std::string& id,
@@ -72,6 +66,18 @@ std::optional<Submission> holder_of_name(Session& session, const PodName& name,
   if (attempt_of(reply.body) < 1 || (journaled && journaled->pod_uid == uid_of(reply.body))) return journaled;
   return session.await<Submission>(
       [&](const Callback<Submission>& done) { describe_pod(session.retrying, session.cluster, reply.body, done); });
+}
+
+// By its pod's bare name, or its application id.
+std::optional<Submission> driver_called(Session& session, const std::string& ns, const std::string& name) {
+  if (name_for_url(name) != name) return std::nullopt;
+  constexpr std::size_t app_id_length = 38;
+  std::string pod_name = name;
+  if (name.starts_with("spark-") && name.size() == app_id_length) {
+    session.list({core_collection(ns, "pods"), fmt::format("{}%3D{}", label::app, name), true,
+                  [&](const Json& pod) { pod_name = object_name(pod); }});
+  }
+  return holder_of_name(session, {ns, pod_name}, std::nullopt);
 }
 
 // A SparkApplication that is suspended, or waits for its daemon, has neither a row nor a pod. This stands for its row.
@@ -111,20 +117,22 @@ kube::Connection connection_for_status(const ConfigFlags& flags, const std::stri
     return connection_for(flags);
   } catch (const BadInput& error) {
     if (is_journaled) throw;
-    throw BadInput(fmt::format("{}, and no cluster can be asked: {}", not_in_journal(flags, target), error.what()));
+    throw UnknownTarget(
+        fmt::format("{}, and no cluster can be asked: {}", not_in_journal(flags, target), error.what()));
   }
 }
 
 // An unfinished row is its id's latest attempt. After a final one, another journal may have started the next.
-Submission find_for_status(const ConfigFlags& flags, const std::string& target) {
+Submission find_for_status(const ConfigFlags& flags, const std::string& target, bool is_guess) {
   const std::optional<Located> journaled = locate_in_journal(flags, target);
   const bool cluster_chosen = flags.kubeconfig || flags.context;
   if (journaled && !is_final(journaled->record.state) && !cluster_chosen) return journaled->record;
   try {
     Session session(connection_for_status(flags, target, journaled.has_value()),
-                    journaled ? RetryingClient::Retries::no : RetryingClient::Retries::yes);
+                    journaled || is_guess ? RetryingClient::Retries::no : RetryingClient::Retries::yes);
     return locate(flags, target, session).record;
   } catch (const Failure& failure) {
+    if (!journaled && is_guess) throw UnknownTarget(failure.what());
     if (!journaled) throw Failure({failure.kind, fmt::format("{}; {}", not_in_journal(flags, target), failure.what())});
     log::warning(fmt::format("this is the journal's word alone: {}", failure.what()));
   } catch (const BadInput&) {  // there is no cluster to ask, or it is another one
@@ -145,18 +153,8 @@ std::optional<Located> locate_in_journal(const ConfigFlags& flags, const std::st
   const std::filesystem::path path = journal_path(flags.journal);
   if (!std::filesystem::exists(path)) return std::nullopt;
   store::Audit audit(path);
-  std::vector<Submission> rows = audit.find({.cluster = cluster, .namespaces = flags.namespaces, .id = target});
-  require_one_namespace(rows, target);
-  if (!rows.empty()) return Located{std::move(rows.front())};
-
-  const auto pod = as_pod_name(target);
-  if (!pod) return std::nullopt;
-  rows = audit.find({.cluster = cluster, .namespaces = {pod->ns}, .pod_name = pod->name});
-  // A later submission that was refused this name never held it.
-  const auto held =
-      std::find_if(rows.begin(), rows.end(), [](const Submission& row) { return row.state != State::rolled_back; });
-  if (rows.empty()) return std::nullopt;
-  return Located{held == rows.end() ? rows.front() : *held, true};
+  auto start = find_start(audit, {.cluster = cluster, .namespaces = flags.namespaces}, target);
+  return start ? std::optional(Located{std::move(start->record), start->by_pod}) : std::nullopt;
 }
 
 Located locate(const ConfigFlags& flags, const std::string& target, Session& session) {
@@ -165,13 +163,17 @@ Located locate(const ConfigFlags& flags, const std::string& target, Session& ses
     return {latest_attempt(session, journaled->record.ns, target, journaled->record).value_or(journaled->record)};
   }
 
+  if (journaled && !as_pod_name(target)) return *journaled;
+
   std::vector<Submission> found;
+  std::set<std::string> found_in;
   const std::set<std::string> searched =
       journaled ? std::set<std::string>() : namespaces_to_search(flags, target, session);
   for (const std::string& ns : searched) {
-    if (auto latest = latest_attempt(session, ns, target, std::nullopt)) found.push_back(std::move(*latest));
+    if (auto latest = latest_attempt(session, ns, target, std::nullopt))
+      found_in.insert(found.emplace_back(std::move(*latest)).ns);
   }
-  require_one_namespace(found, target);
+  require_one_namespace(found_in, target);
   if (!found.empty()) return {std::move(found.front())};
 
   if (const auto pod = as_pod_name(target)) {
@@ -180,42 +182,74 @@ Located locate(const ConfigFlags& flags, const std::string& target, Session& ses
   }
   if (auto resource = resource_named(session, searched, target))
     return {.record = std::move(*resource), .has_no_run = true};
+  for (const std::string& ns : searched) {
+    if (auto driver = driver_called(session, ns, target)) return {std::move(*driver), true};
+  }
   if (const auto elsewhere = locate_in_journal(flags, target)) {
     throw BadInput(
         fmt::format("\"{}\" was submitted to the cluster {}, not {}; choose that with --kubeconfig or --context",
                     target, elsewhere->record.cluster, session.cluster));
   }
-  throw BadInput(
+  throw UnknownTarget(
       fmt::format("no submission \"{}\" is in the journal {}, or among Relight's pods in {}", target,
                   journal_path(flags.journal).string(),
                   flags.all_namespaces ? "any namespace" : fmt::format("namespace {}", fmt::join(searched, " or "))));
 }
 
-Story describe(const ConfigFlags& flags, const std::string& target) {
-  const Submission record = find_for_status(flags, target);
+Story find_story(const ConfigFlags& flags, const std::string& target, bool is_guess) {
+  const Submission record = find_for_status(flags, target, is_guess);
   if (is_of_resource(record) && record.pod_name.empty()) return {.record = record};
   const std::filesystem::path path = journal_path(flags.journal);
   if (std::filesystem::exists(path)) return store::Audit(path).story(record, wall_time());
   return {.record = record, .advice = store::advise(record, {}, wall_time())};
 }
 
-Outcome cancel(const ConfigFlags& flags, const std::string& target) {
-  Session session(connection_for(flags));
-  const Located located = locate(flags, target, session);
-  if (names_an_ended_attempt(located)) return {located.record};
-  if (located.has_no_run) {
+std::vector<Result<Outcome>> cancel_located(const ConfigFlags& flags, Session& session,
+                                            const std::vector<Located>& targets) {
+  std::vector<Result<Outcome>> results;
+  std::vector<CancelTarget> runs;
+  std::vector<std::size_t> places;  // of those, among the results
+  for (const Located& located : targets) {
+    Result<Outcome>& result = results.emplace_back(Outcome{located.record});
+    if (names_an_ended_attempt(located)) continue;
+    if (!located.has_no_run) {
+      runs.push_back(
+          {identity_of(located.record), located.by_pod ? std::optional(located.record.attempt) : std::nullopt});
+      places.push_back(results.size() - 1);
+      continue;
+    }
+    take_ending({State::cancelled, std::nullopt, "cancelled by " + actor_name()}, result->record);
     session.await<bool>([&](const Callback<bool>& done) {
-      mark_as_cancelled(session.retrying, resource_path_of(located.record), actor_name(), done);
+      mark_as_cancelled(session.retrying, resource_path_of(located.record), actor_name(),
+                        [&, done](const Result<bool>& marked) {
+                          if (!marked) result = tl::unexpected(marked.error());
+                          done(true);
+                        });
     });
-    Submission cancelled = located.record;
-    take_ending({State::cancelled, std::nullopt, "cancelled by " + actor_name()}, cancelled);
-    return {cancelled};
   }
+  if (runs.empty()) return results;
   CommandEngine command(session, journal_path(flags.journal), examiner_for(flags.log_tail));
-  return session.await<Outcome>([&](const Callback<Outcome>& done) {
-    cancel_submission(command.engine(), identity_of(located.record),
-                      {.last_attempt = located.by_pod ? std::optional(located.record.attempt) : std::nullopt}, done);
-  });
+  std::vector<Result<Outcome>> outcomes = cancel_all(session, command.engine(), runs, std::nullopt);
+  for (std::size_t at = 0; at < runs.size(); ++at) results[places[at]] = std::move(outcomes[at]);
+  return results;
+}
+
+std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine, const std::vector<CancelTarget>& targets,
+                                        std::optional<Millis> grace) {
+  std::vector<Result<Outcome>> results(targets.size());
+  std::size_t ended = 0;
+  const auto cancel = [&](const Work& work) {
+    const CancelTarget& target = targets.at(std::stoul(work.key));
+    cancel_submission(engine, target.identity, {.grace = grace, .last_attempt = target.last_attempt},
+                      [&, work](Result<Outcome> result) {
+                        results.at(std::stoul(work.key)) = std::move(result);
+                        ++ended == targets.size() ? session.loop.stop() : work.done({});
+                      });
+  };
+  WorkQueue queue(session.loop, {most_reconciled_at_once, cancel});
+  for (std::size_t at = 0; at < targets.size(); ++at) queue.add(std::to_string(at));
+  session.loop.run();
+  return results;
 }
 
 Outcome wait(const ConfigFlags& flags, const std::string& target, const Progress& progress) {

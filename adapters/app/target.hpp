@@ -3,9 +3,10 @@
 #include <string_view>
 
 #include "adapters/app/session.hpp"
+#include "engine/submission/stamp.hpp"
 #include "relight/history.hpp"
 
-// What is done to one submission that exists. `target` is its id, or namespace:pod.
+// What is done to one submission that exists. `target` is its id, namespace:pod, its pod's name or its application id.
 namespace relight::app {
 
 struct Located {
@@ -21,12 +22,23 @@ std::optional<Located> locate_in_journal(const ConfigFlags& flags, const std::st
 // submission, or more than one.
 Located locate(const ConfigFlags& flags, const std::string& target, Session& session);
 
-// Needs no cluster if the journal knows it.
-Story describe(const ConfigFlags& flags, const std::string& target);
-Outcome cancel(const ConfigFlags& flags, const std::string& target);
+// Needs no cluster if the journal knows it. With `is_guess`, one that cannot be asked at once has no such submission.
+Story find_story(const ConfigFlags& flags, const std::string& target, bool is_guess);
+// Concurrently, since each may take a driver's whole grace period. The results are in the same order.
+std::vector<Result<Outcome>> cancel_located(const ConfigFlags& flags, Session& session,
+                                            const std::vector<Located>& targets);
+struct CancelTarget {
+  Identity identity;
+  std::optional<int> last_attempt;
+};
+std::vector<Result<Outcome>> cancel_all(Session& session, Engine& engine, const std::vector<CancelTarget>& targets,
+                                        std::optional<Millis> grace);
 Outcome wait(const ConfigFlags& flags, const std::string& target, const Progress& progress);
 // The pod's log as it is, or else the tail that the journal has kept.
 void read_log(const ConfigFlags& flags, const std::string& target, const LogFlags& wanted,
               const std::function<void(std::string_view lines)>& on_text);
+// The same with no journal.
+void read_log_of_pod(const ConfigFlags& flags, const Submission& record, const LogFlags& wanted,
+                     const std::function<void(std::string_view lines)>& on_text);
 
 }  // namespace relight::app

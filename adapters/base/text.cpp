@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
 namespace relight {
 
 std::string_view trim(std::string_view text) {
@@ -49,6 +53,25 @@ std::string harmless(std::string_view text) {
     shown.erase(at + phrase.size() - 1, 1);
   }
   return shown;
+}
+
+std::string did_you_mean(std::string_view given, const std::vector<std::string>& known) {
+  // How many letters must be added, dropped or changed.
+  const auto distance = [given](std::string_view word) {
+    std::vector<std::size_t> costs(word.size() + 1);
+    std::iota(costs.begin(), costs.end(), 0);
+    for (const char letter : given) {
+      std::size_t diagonal = costs[0]++;
+      for (std::size_t at = 1; at <= word.size(); ++at) {
+        const std::size_t changed = diagonal + (word[at - 1] == letter ? 0 : 1);
+        diagonal = std::exchange(costs[at], std::min({changed, costs[at] + 1, costs[at - 1] + 1}));
+      }
+    }
+    return word.starts_with(given) ? std::min<std::size_t>(costs.back(), 1) : costs.back();
+  };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  if (nearest == known.end() || 2 * distance(*nearest) > std::max(given.size(), nearest->size()) + 1) return "";
+  return fmt::format("; did you mean {}?", *nearest);
 }
 
 }  // namespace relight

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace relight {
 
@@ -17,6 +18,9 @@ std::string abridged(std::string_view text);
 std::string printable(std::string_view text);
 // The same, and with no "exit code:", since a scheduler takes the last one that it reads for the driver's.
 std::string harmless(std::string_view text);
+
+// "; did you mean X?" with the nearest of the known words, or nothing if none is near.
+std::string did_you_mean(std::string_view given, const std::vector<std::string>& known);
 
 // Nothing unless the whole text is one number. `base_or_format` is as for std::from_chars.
 template <class Number>

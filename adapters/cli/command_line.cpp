@@ -3,10 +3,13 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <limits>
 
+#include "adapters/base/text.hpp"
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/output.hpp"
 
@@ -21,7 +24,7 @@ class CommandLine {
     app_.set_version_flag("--version", "relight " RELIGHT_VERSION);
     app_.footer(
         "Exit status: 0 done, 1 the submission or its driver failed, 2 bad input with nothing written,\n"
-        "3 not settled yet. `relight COMMAND --help` shows an example.");
+        "3 not settled yet. `relight help COMMAND` shows an example.");
     app_.add_subcommand("submit", "Submit an application; takes spark-submit's arguments");
 
     add_apply_options(add_writer("apply", "Submit the SparkApplications of an operator's manifest", apply,
@@ -39,18 +42,25 @@ class CommandLine {
     add_recovery_options(serving);
     add_serve_options(serving, flags_.serve);
 
-    add_output(
-        add_target(add("status", "Show a submission and its timeline", status, "relight status nightly-2026-01-31")));
-    add_target(add_writer("wait", "Wait for a driver to end, and exit with its outcome", wait,
-                          "relight wait nightly-2026-01-31"));
-    add_log_options(add_target(add("logs", "Print a driver's or an executor's log, or the tail that was kept", logs,
-                                   "relight logs -f --tail 100 etl:pi-5f1c09a2b7d3e846-driver")));
-    CLI::App& comparing =
-        add_target(add("diff", "Show how a run differs from another", diff, "relight diff nightly-2026-01-31"));
+    add_output(add_target(
+        add_server(add("status", "Show a submission and its timeline", status, "relight status nightly-2026-01-31")),
+        true));
+    add_target(add_server(add_writer("wait", "Wait for a driver to end, and exit with its outcome", wait,
+                                     "relight wait nightly-2026-01-31")));
+    add_log_options(
+        add_target(add_server(add("logs", "Print a driver's or an executor's log, or the tail that was kept", logs,
+                                  "relight logs -f --tail 100 etl:pi-5f1c09a2b7d3e846-driver"))));
+    CLI::App& comparing = add_target(
+        add_server(add("diff", "Show how a run differs from another", diff, "relight diff nightly-2026-01-31")), true);
     comparing.add_option("BASELINE", flags_.baseline, "The other's ID. Default: the application's last success");
     add_output(comparing);
-    add_output(add_target(add_writer("cancel", "Cancel a submission, and delete its driver and executors", cancel,
-                                     "relight cancel nightly-2026-01-31 -n etl")));
+    CLI::App& cancelling = add_server(add_writer("cancel", "Cancel submissions, and delete their drivers and executors",
+                                                 cancel, "relight cancel nightly-2026-01-31 -n etl"));
+    cancelling.add_option("ID", flags_.targets,
+                          "Ids, pods or application ids. With none, what is unfinished and matches the filters");
+    add_filters(cancelling);
+    cancelling.add_flag("--dry-run", flags_.dry_run, "Print what would be cancelled, and write nothing");
+    add_output(cancelling);
 
     CLI::App& checking = add("doctor", "Say what will and won't work on this cluster, and print the Roles to grant",
                              doctor, "relight doctor -n etl --service-account spark > roles.yaml");
@@ -59,8 +69,8 @@ class CommandLine {
     checking.add_flag("--applications", flags_.serve.applications, "Also check what `serve --applications` needs");
     add_output(checking);
 
-    add_history_options(add_offline("history", "List submissions, newest first, or sum them up", history,
-                                    "relight history -n etl --state failed,lost --since 7d"));
+    add_history_options(add_server(add("history", "List submissions, newest first, or sum them up", history,
+                                       "relight history -n etl --state failed,lost --since 7d")));
 
     CLI::App& querying = add_with_journal("sql", "Run one read-only statement over the journal's views", sql,
                                           "relight sql \"SELECT state, count(*) FROM submissions GROUP BY state\"");
@@ -79,6 +89,7 @@ class CommandLine {
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::ParseError& error) {
+      refuse_unknown_word(words);
       if (error.get_exit_code() != 0) throw BadInput(std::string(error.what()) + "; see `relight --help`");
       app_.exit(error);
       return;
@@ -90,6 +101,31 @@ class CommandLine {
  private:
   using Command = void (*)(const Flags&);
 
+  // CLI11 only lists the words that it has left over, backwards.
+  void refuse_unknown_word(const std::vector<std::string>& words) {
+    const auto refuse = [](const std::string& word, const std::string& what, const std::vector<std::string>& known,
+                           const std::string& help) {
+      throw BadInput(fmt::format("\"{}\" is not {}{}\n`relight help{}` lists them", abridged(word), what,
+                                 did_you_mean(abridged(word), known), help));
+    };
+    std::vector<std::string> known;
+    if (app_.get_subcommands().empty()) {
+      for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
+      const auto name = std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with('-'); });
+      if (name != words.end()) refuse(*name, "a command", known, "");
+    }
+    const CLI::App& command = app_.get_subcommands().empty() ? app_ : *app_.get_subcommands().front();
+    known.clear();
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    const std::string name = &command == &app_ ? "" : " " + command.get_name();
+    for (const std::string& word : app_.remaining(true)) {
+      if (word.starts_with('-') && word != "--")
+        refuse(word.substr(0, word.find('=')), "an option of `relight" + name + "`", known, name);
+    }
+  }
+
   CLI::App& add_with_journal(const char* name, const char* purpose, Command command, const std::string& example) {
     CLI::App& added = *app_.add_subcommand(name, purpose);
     added.footer("Example:\n  " + example)->callback([this, command] { chosen_ = command; });
@@ -98,20 +134,27 @@ class CommandLine {
     return added;
   }
 
-  CLI::App& add_offline(const char* name, const char* purpose, Command command, const std::string& example) {
+  CLI::App& add(const char* name, const char* purpose, Command command, const std::string& example) {
     CLI::App& added = add_with_journal(name, purpose, command, example);
     auto* some = added.add_option("-n,--namespace", flags_.namespaces, "Only this namespace; may be repeated");
     some->allow_extra_args(false)->type_name("NAME");
     added.add_flag("-A,--all-namespaces", flags_.all_namespaces, "Every namespace")->excludes(some);
-    return added;
-  }
-
-  CLI::App& add(const char* name, const char* purpose, Command command, const std::string& example) {
-    CLI::App& added = add_offline(name, purpose, command, example);
     added.add_option("--kubeconfig", flags_.kubeconfig, "Default: $KUBECONFIG, else ~/.kube/config, else in-cluster")
         ->type_name("FILE");
     added.add_option("--context", flags_.context, "The kubeconfig's context")->type_name("NAME");
     return added;
+  }
+
+  CLI::App& add_server(CLI::App& command) {
+    command
+        .add_option("--server", flags_.server,
+                    "Ask this daemon, with the kubeconfig's credentials. Default: $RELIGHT_SERVER")
+        ->type_name("URL");
+    command
+        .add_option("--server-ca", flags_.server_ca,
+                    "Its authority. Default: $RELIGHT_SERVER_CA, else the cluster's and the system's")
+        ->type_name("FILE");
+    return command;
   }
 
   // For a command that may be the one to see a driver end.
@@ -145,7 +188,7 @@ class CommandLine {
         ->type_name("DURATION|forever");
   }
 
-  void add_history_options(CLI::App& command) {
+  void add_filters(CLI::App& command) {
     HistoryFlags& history = flags_.history;
     const auto add_filter = [&](const std::string& name, const char* type, const char* purpose) {
       const auto take = [&history, name](const std::string& text) { history.conditions.emplace_back(name, text); };
@@ -161,6 +204,12 @@ class CommandLine {
     add_filter("since", "TIME", "Accepted then or later: 2h (ago), 2026-01-31 (UTC) or RFC 3339");
     add_filter("until", "TIME", "Accepted before then");
     command.add_flag("--recovered", history.recovered, "Taken over from a process that died");
+    command.add_flag("--unfinished", history.unfinished, "Queued, starting or running now");
+  }
+
+  void add_history_options(CLI::App& command) {
+    HistoryFlags& history = flags_.history;
+    add_filters(command);
     command.add_option("--limit", flags_.limit, "At most this many rows")->check(at_least(0));
     auto* summary = command.add_flag("--summary", history.summary, "Counts, failure rate, causes, times and cost");
     command.add_option("--by", history.by, "app (the default), namespace, day, user, cause or label:KEY")
@@ -214,8 +263,12 @@ class CommandLine {
     certificate->needs(add_value("--tls-key", flags.tls_key, "FILE", "Its PEM key")->needs(certificate));
     add_value("--client-ca", flags.client_ca, "FILE", "Require a certificate that this signed")->needs(certificate);
     add_value("--token-file", flags.token_file, "FILE", "Require this token, as Bearer or as a Basic password");
-    command.add_flag("--allow-unauthenticated", flags.allow_unauthenticated,
-                     "Admit anyone, not only this user and root on loopback");
+    auto* reviewed = command.add_flag("--kubernetes-auth", flags.kubernetes_auth,
+                                      "Take Kubernetes tokens and certificates, and let its RBAC decide");
+    command
+        .add_flag("--allow-unauthenticated", flags.allow_unauthenticated,
+                  "Admit anyone, not only this user and root on loopback")
+        ->excludes(reviewed);
     command.add_flag("--allow-token-without-tls", flags.allow_token_without_tls, "Even beyond loopback");
     add_value("--allow-host", flags.allowed_hosts, "NAME", "On loopback, accept this Host too; may be repeated")
         ->allow_extra_args(false);
@@ -224,14 +277,19 @@ class CommandLine {
     add_value("--drain-timeout", flags.drain_timeout, "DURATION", "How long SIGTERM waits for work in flight (20s)");
     command.add_flag("--applications", flags.applications,
                      "Reconcile both operators' SparkApplications, and schedules");
+    add_value("--wait-for-quota", flags.wait_for_quota, "DURATION", "How long a resource may wait for quota (1h)");
     add_site_options(command, flags.site);
     add_value("--lease", flags.lease, "NAMESPACE/NAME", "Reconcile resources only while holding this Lease");
     command.add_flag("--spark-clusters", flags.spark_clusters, "Reconcile Apache's SparkCluster resources too");
     command.add_option("--log-format", flags.log_format, "The log's form")->check(CLI::IsMember({"text", "json"}));
   }
 
-  CLI::App& add_target(CLI::App& command) {
-    command.add_option("ID", flags_.target, "A submission's id, or namespace:pod")->required();
+  CLI::App& add_target(CLI::App& command, bool takes_name = false) {
+    command
+        .add_option("ID", flags_.target,
+                    std::string("A submission's id, [namespace:]pod or application id") +
+                        (takes_name ? ", or an application's name" : ""))
+        ->required();
     return command;
   }
 
@@ -254,7 +312,12 @@ class CommandLine {
 // spark-submit's grammar is not CLI11's: everything after the main resource is the application's.
 int run(const std::vector<std::string>& words) {
   const bool as_spark_submit = !words.empty() && std::filesystem::path(words.front()).filename() == "spark-submit";
-  const std::vector<std::string> rest(words.begin() + (words.empty() ? 0 : 1), words.end());
+  std::vector<std::string> rest(words.begin() + (words.empty() ? 0 : 1), words.end());
+  if (!as_spark_submit && !rest.empty() && rest.front() == "help") {
+    rest.erase(rest.begin());
+    rest.resize(std::min<std::size_t>(rest.size(), 1));
+    rest.emplace_back("--help");
+  }
   app::log_lock_stalls();
   return exit_status_of(as_spark_submit, [&] {
     if (as_spark_submit) return submit(rest);

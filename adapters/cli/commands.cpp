@@ -1,12 +1,7 @@
 #include "adapters/cli/commands.hpp"
 
-#include <fmt/format.h>
-
-#include <cstdio>
-
 #include "adapters/app/audit.hpp"
 #include "adapters/app/recovery.hpp"
-#include "adapters/app/target.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/cli/progress_printer.hpp"
 #include "relight/record_json.hpp"
@@ -30,11 +25,11 @@ void recover(const Flags& flags) {
   Json entries = Json::array();
   const auto on_outcome = [&](State before, const Outcome& outcome) {
     as_json ? entries.push_back(recovered_json(before, outcome))
-            : fmt::print("{}\n", printable(app::describe_recovery(before, outcome)));
+            : print_out(printable(app::describe_recovery(before, outcome)) + "\n");
   };
   app::recover(flags, flags.recovery, on_outcome, [&] {
-    if (as_json) fmt::print("{}\n", printable_json(entries, 2));
-    std::fflush(stdout);
+    if (as_json) print_json(entries);
+    flush_out();
   });
 }
 
@@ -42,24 +37,13 @@ void serve(const Flags& flags) { app::serve(flags, flags.recovery, flags.serve);
 
 void backup(const Flags& flags) { app::back_up(flags, flags.backup_file); }
 
-void cancel(const Flags& flags) {
-  const Outcome outcome = app::cancel(flags, flags.target);
-  const Submission& record = outcome.record;
-  if (outcome.unsettled) throw app::unsettled_failure(outcome);
-  if (flags.output == "json") return print_json(record_json(record));
-  fmt::print("{}/{}: {}{}\n", record.ns, printable(record.id), name_of(record.state),
-             record.state == State::cancelled ? ""
-             : is_of_resource(record)         ? " before the cancel, and no restart will follow"
-                                              : " before the cancel, and left alone");
-}
-
 void wait(const Flags& flags) {
   ProgressPrinter printer(true);
-  printer.conclude(app::wait(flags, flags.target, printer.progress()), false);
+  printer.conclude(app::open_source(flags)->wait(flags.target, printer.progress()), false);
 }
 
 void logs(const Flags& flags) {
-  app::read_log(flags, flags.target, flags.log, [](std::string_view lines) {
+  app::open_source(flags)->read_log(flags.target, flags.log, [](std::string_view lines) {
     print_out(lines);
     flush_out();
   });

@@ -2,23 +2,23 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "adapters/app/flags.hpp"
+#include "adapters/app/source.hpp"
 
 namespace relight::cli {
 
-struct HistoryFlags {
-  std::vector<std::pair<std::string, std::string>> conditions;  // each filter's name and text
-  bool recovered = false;
+struct HistoryFlags : app::HistoryQuestion {
   bool summary = false;
   std::string by = "app";
 };
 
 struct Flags : app::ConfigFlags {
   std::string output = "text";
-  std::string target;  // an id, or namespace:pod
+  std::string target;
+  std::vector<std::string> targets;  // of `cancel`
+  bool dry_run = false;              // likewise
   std::optional<std::string> baseline;
   std::string service_account = "default";
   std::optional<int> limit;
@@ -29,6 +29,10 @@ struct Flags : app::ConfigFlags {
   app::RecoveryFlags recovery;
   app::ApplyFlags apply;
   app::ServeFlags serve;
+
+  app::HistoryQuestion question() const {
+    return {namespaces, history.conditions, history.recovered, history.unfinished};
+  }
 };
 
 // Each returns if it succeeds, and otherwise throws BadInput, JournalError or Failure.

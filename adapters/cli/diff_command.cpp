@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "adapters/app/comparison.hpp"
 #include "adapters/cli/commands.hpp"
 #include "adapters/cli/figures.hpp"
 #include "adapters/cli/output.hpp"
-#include "relight/record_json.hpp"
 
 namespace relight::cli {
 namespace {
@@ -18,11 +19,10 @@ Json differences_json(const Differences& differences) {
   return shown;
 }
 
-std::vector<std::string> heading_of(const char* sign, const Submission& record) {
-  const Diagnosis* diagnosis = record.diagnosis();
-  return {sign, fmt::format("{}/{} (attempt {})", record.ns, record.id, record.attempt),
-          format_timestamp(record.accepted_at),
-          fmt::format("{}{}{}", name_of(record.state), diagnosis ? ": " : "", diagnosis ? diagnosis->cause : "")};
+std::vector<std::string> heading_of(const char* sign, const Json& record) {
+  const auto text = [&](const char* key) { return text_field(record, {key}); };
+  return {sign, fmt::format("{}/{} (attempt {})", text("namespace"), text("id"), to_text(record.at("attempt"))),
+          text("accepted_at"), fmt::format("{}{}{}", text("state"), text("cause").empty() ? "" : ": ", text("cause"))};
 }
 
 Table changes_of(const app::Comparison& comparison) {
@@ -41,11 +41,9 @@ Table changes_of(const app::Comparison& comparison) {
 
 Table figures_of(const app::Comparison& comparison) {
   Table figures{{"", "BASELINE", "RUN", "CHANGE"}};
-  const Json before = record_json(comparison.baseline);
-  const Json after = record_json(comparison.run);
   const auto add = [&](const char* name, const char* key, std::string (*show)(double)) {
-    const Json& from = before.at(key);
-    const Json& to = after.at(key);
+    const Json& from = comparison.baseline.at(key);
+    const Json& to = comparison.run.at(key);
     const auto cell = [&](const Json& value) { return value.is_null() ? "-" : show(value.get<double>()); };
     const bool has_ratio = from.is_number() && to.is_number() && from > 0;
     figures.push_back({name, cell(from), cell(to),
@@ -79,8 +77,8 @@ void print_comparison(const app::Comparison& comparison) {
 void diff(const Flags& flags) {
   const app::Comparison comparison = app::compare(flags, flags.target, flags.baseline);
   if (flags.output != "json") return print_comparison(comparison);
-  print_json({{"run", record_json(comparison.run)},
-              {"baseline", record_json(comparison.baseline)},
+  print_json({{"run", comparison.run},
+              {"baseline", comparison.baseline},
               {"job", differences_json(comparison.job)},
               {"settings", differences_json(comparison.settings)},
               {"hidden", comparison.hidden}});

@@ -27,28 +27,28 @@ const char* kind_of(const Role& role) { return role.ns.empty() ? "ClusterRole" :
 void print_findings(const Findings& findings) {
   std::string ns;
   for (const Finding& finding : findings) {
-    if (finding.ns != ns) fmt::print(stderr, "\nIn the namespace {}:\n", ns = finding.ns);
-    fmt::print(stderr, "{:9}{:12}{}\n", level_name(finding.level), finding.check, printable(finding.message));
-    if (!finding.fix.empty()) fmt::print(stderr, "{:21}{}\n", "", printable(finding.fix));
+    if (finding.ns != ns) print_error(fmt::format("\nIn the namespace {}:\n", ns = finding.ns));
+    print_error(fmt::format("{:9}{:12}{}\n", level_name(finding.level), finding.check, printable(finding.message)));
+    if (!finding.fix.empty()) print_error(fmt::format("{:21}{}\n", "", printable(finding.fix)));
   }
-  fmt::print(stderr, "\n");
+  print_error("\n");
 }
 
 void print_rule(const Need& need) {
   const bool optional = need.importance == Importance::optional;
-  fmt::print("  # {} {}\n  {}- {{apiGroups: [\"{}\"], resources: [{}], verbs: [{}]}}\n",
-             optional ? "Only needed" : "Needed", need.purpose, optional ? "# " : "", need.group,
-             fmt::join(need.resources, ", "), fmt::join(need.verbs, ", "));
+  print_out(fmt::format("  # {} {}\n  {}- {{apiGroups: [\"{}\"], resources: [{}], verbs: [{}]}}\n",
+                        optional ? "Only needed" : "Needed", need.purpose, optional ? "# " : "", need.group,
+                        fmt::join(need.resources, ", "), fmt::join(need.verbs, ", ")));
 }
 
 // No binding is printed: whom to trust with a Role is not for a pipe into kubectl to decide.
 void print_role(Role role) {
   const bool wide = role.ns.empty();
-  fmt::print("---\n# To bind it: kubectl create {0}rolebinding {1} --{0}role={1} {2}{3}\n", wide ? "cluster" : "",
-             role.name, role.subject, wide ? "" : " -n " + role.ns);
-  fmt::print("apiVersion: {}\nkind: {}\nmetadata:\n  name: {}\n", rbac_version, kind_of(role), role.name);
-  if (!wide) fmt::print("  namespace: \"{}\"\n", role.ns);
-  fmt::print("rules:\n");
+  print_out(fmt::format("---\n# To bind it: kubectl create {0}rolebinding {1} --{0}role={1} {2}{3}\n",
+                        wide ? "cluster" : "", role.name, role.subject, wide ? "" : " -n " + role.ns));
+  print_out(fmt::format("apiVersion: {}\nkind: {}\nmetadata:\n  name: {}\n", rbac_version, kind_of(role), role.name));
+  if (!wide) print_out(fmt::format("  namespace: \"{}\"\n", role.ns));
+  print_out("rules:\n");
   std::stable_sort(role.needs.begin(), role.needs.end(),
                    [](const Need& left, const Need& right) { return left.importance < right.importance; });
   for (const Need& need : role.needs) print_rule(need);
@@ -81,15 +81,15 @@ void print_text(const Report& report) {
   for (const Role& role : report.roles) print_role(role);
   std::fflush(stdout);
   if (report.count(Level::failure) > 0) return;
-  fmt::print(stderr, "\nSubmissions will work{}.\n",
-             report.count(Level::unknown) > 0 ? ", as far as could be checked" : "");
+  print_error(fmt::format("\nSubmissions will work{}.\n",
+                          report.count(Level::unknown) > 0 ? ", as far as could be checked" : ""));
 }
 
 void print_report_json(const Report& report) {
   Json all{{"ok", report.count(Level::failure) == 0}};
   for (const Finding& finding : report.findings) all["findings"].push_back(finding_json(finding));
   for (const Role& role : report.roles) all["roles"].push_back(role_json(role));
-  fmt::print("{}\n", to_text(all, 2));
+  print_out(fmt::format("{}\n", to_text(all, 2)));
   std::fflush(stdout);
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <utility>
 
@@ -17,7 +19,7 @@ namespace {
 void print_lines(std::string_view first_prefix, std::string_view text) {
   for (std::string_view prefix = first_prefix; !text.empty(); prefix = "  ") {
     const std::string_view line = text.substr(0, text.find('\n'));
-    fmt::print(stderr, "{}{}\n", prefix, harmless(trim(line)));
+    print_error(fmt::format("{}{}\n", prefix, harmless(trim(line))));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
   }
 }
@@ -45,12 +47,18 @@ void print_exception(std::string_view indent, std::string_view text) {
   constexpr std::string_view opening = "Caused by: ";
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
-    fmt::print(stderr, "{}{}{}\n", indent, line.starts_with(opening) ? "" : opening, harmless_quote(line));
+    print_error(fmt::format("{}{}{}\n", indent, line.starts_with(opening) ? "" : opening, harmless_quote(line)));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
   }
 }
 
-[[noreturn]] void fail_to_print() { throw Failure({Error::Kind::failed, "cannot write to standard output"}); }
+// Its reader has had enough, as `head` soon has.
+struct ClosedPipe : std::exception {};
+
+[[noreturn]] void fail_to_print() {
+  if (errno == EPIPE) throw ClosedPipe();
+  throw Failure({Error::Kind::failed, "cannot write to standard output"});
+}
 
 std::size_t width_of(const std::string& text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
@@ -64,7 +72,7 @@ int print_failure(const Failure& failure, bool as_spark_submit) {
   print_lines("  ", trim(app::full_advice(failure)));
   // Kyuubi shows its user only a line with "Exception:" and without "at ", and the causes under it.
   if (as_spark_submit) {
-    fmt::print(stderr, "RelightException: spark-submit failed\nCaused by: {}\n", harmless(failure.what()));
+    print_error(fmt::format("RelightException: spark-submit failed\nCaused by: {}\n", harmless(failure.what())));
     print_exception("", failure.exception);
   }
   return static_cast<int>(failure.kind);
@@ -75,6 +83,8 @@ int exit_status_of(bool as_spark_submit, const std::function<void()>& command) {
     command();
     flush_out();
     return 0;
+  } catch (const ClosedPipe&) {
+    return 128 + SIGPIPE;  // what a shell reports of any other program
   } catch (const Failure& failure) {
     return print_failure(failure, as_spark_submit);
   } catch (const BadInput& error) {
@@ -100,6 +110,13 @@ std::string words_of(const Json& list) {
     words.push_back(list.is_object() ? item.key() + "=" + text_field(item.value(), {}) : to_text(item.value()));
   return fmt::to_string(fmt::join(words, " "));
 }
+
+std::string actor_of(const Json& record) {
+  const std::string& actor = text_field(record, {"actor"});
+  return !actor.empty() && text_field(record, {"actor_status"}) == "unverified" ? actor + " (unverified)" : actor;
+}
+
+void print_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 void print_json(const Json& value) { print_out(printable_json(value, 2) + "\n"); }
 

@@ -24,6 +24,11 @@ std::string printable_json(const nlohmann::json& value, int indent = -1);
 // A list's texts, each in quotes, or a map's as KEY=VALUE.
 std::string words_of(const nlohmann::json& list);
 
+// A record's, marked if anyone could have written it.
+std::string actor_of(const nlohmann::json& record);
+
+// Nothing fails if standard error cannot be written: a submission goes on without its reader.
+void print_error(std::string_view text);
 // These throw Failure if standard output cannot be written.
 void print_out(std::string_view text);
 void print_json(const nlohmann::json& value);

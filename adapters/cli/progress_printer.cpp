@@ -14,7 +14,7 @@ namespace relight::cli {
 namespace {
 
 void tell(const std::string& line, const std::string& block = "") {
-  fmt::print(stderr, "relight: {}\n{}", harmless(line), block);
+  print_error(fmt::format("relight: {}\n{}", harmless(line), block));
 }
 
 std::string named_as_spark_does(const Submission& record) {
@@ -32,8 +32,11 @@ bool has_terminated(const Json& pod, const std::string& container) {
 }  // namespace
 
 Progress ProgressPrinter::progress() {
-  return {[this](const Submission& record) { on_record(record); }, [this](const Json& pod) { on_pod(pod); },
-          [](const std::string& warning) { log::warning(harmless(warning)); }};
+  return {[this](const Submission& record) { on_record(record); },
+          [this](const Json& pod) { on_pod(pod); },
+          [](const std::string& warning) { log::warning(harmless(warning)); },
+          {},
+          [](const std::string& waiting_for) { tell("Waiting for " + waiting_for); }};
 }
 
 void ProgressPrinter::on_record(const Submission& record) {
@@ -47,6 +50,8 @@ void ProgressPrinter::on_record(const Submission& record) {
     last_pod_ = nullptr;
   }
   const bool is_news = std::exchange(last_reason_, record.cause.message) != record.cause.message;
+  if (is_news && record.state == State::queued && record.cause.code != Cause::Code::quota)
+    tell("queued: " + record.cause.message);
   if (!waiting_ || !is_live(record.state)) return;
   if (!std::exchange(announced_wait_, true)) {
     tell(fmt::format("Waiting for application {} to finish...", named_as_spark_does(record)));

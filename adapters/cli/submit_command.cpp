@@ -23,8 +23,9 @@ Example:
 
 // Livy takes the rest of the line after the first "version " for Spark's, and Scala's from before ", Java".
 void print_versions(const spark::Application& application) {
-  fmt::print(stderr, "Relight {}, submitting as Apache Spark version {}\nUsing Scala version {}, Java not needed\n",
-             RELIGHT_VERSION, application.spark_version, application.scala_version);
+  print_error(
+      fmt::format("Relight {}, submitting as Apache Spark version {}\nUsing Scala version {}, Java not needed\n",
+                  RELIGHT_VERSION, application.spark_version, application.scala_version));
 }
 
 Failure restated(const Failure& failure, const Error& error) {
@@ -78,7 +79,7 @@ class BatchPrinter {
 };
 
 void print_driver(const Json& pod, const std::string& driver_container) {
-  fmt::print(stderr, "Application status (driver):\n{}", pod_block(pod, driver_container));
+  print_error(fmt::format("Application status (driver):\n{}", pod_block(pod, driver_container)));
 }
 
 }  // namespace
@@ -86,7 +87,7 @@ void print_driver(const Json& pod, const std::string& driver_container) {
 void submit(const std::vector<std::string>& words) {
   using Action = spark::Arguments::Action;
   const spark::Arguments arguments = spark::parse_arguments(words);
-  if (arguments.action == Action::help) return fmt::print("{}{}", spark::usage(), submit_example);
+  if (arguments.action == Action::help) return print_out(fmt::format("{}{}", spark::usage(), submit_example));
   const spark::Application application = app::resolve_or_exec_spark(arguments);
   if (arguments.action == Action::version) return print_versions(application);
   if (arguments.action == Action::status) return app::list_drivers(arguments, application, print_driver);

@@ -201,7 +201,7 @@ class Server::Daemon : public std::enable_shared_from_this<Daemon> {
 
   void opened(MHD_Connection* connection) {
     if (tls_) {
-      secure(connection, *tls_);
+      secure(connection, *tls_, options_.client_certificate_is_optional);
       credentials_in_use_[connection] = tls_->credentials;
     }
     ClientState& client = clients_[connection] = {loop_.now().steady};

@@ -21,8 +21,8 @@ struct Request {
   std::map<std::string, std::string> query;    // the values of a repeated name are joined by commas
   std::map<std::string, std::string> headers;  // by lower-case name
   std::string body;
-  std::string peer;                        // its IP address
-  std::string client_certificate;          // the subject of a verified one
+  std::string peer;  // its IP address
+  ClientCertificate client_certificate;
   PeerUser peer_user = PeerUser::unknown;  // asked only by a server on loopback
 
   // "" if there is none.
@@ -44,6 +44,7 @@ struct Options {
   std::string address = "127.0.0.1";  // IPv4 or IPv6, in digits
   std::uint16_t port = 0;             // 0 for any free one
   std::optional<Tls> tls;
+  bool client_certificate_is_optional = false;
 
   std::size_t max_body_bytes = std::size_t{4} << 20;  // more is answered with 413
   // Past either of these two, clients that have kept the server waiting for `patience` are dropped, the slowest

@@ -5,6 +5,7 @@
 #include <gnutls/x509.h>
 #include <microhttpd.h>
 
+#include <array>
 #include <memory>
 
 #include "adapters/base/files.hpp"
@@ -20,6 +21,26 @@ gnutls_datum_t as_datum(std::string& text) {
 gnutls_session_t session_of(MHD_Connection* connection) {
   return static_cast<gnutls_session_t>(
       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
+}
+
+// A client that must show a certificate and does not has been refused before this.
+int verify_client(gnutls_session_t session) {
+  static std::string purpose = GNUTLS_KP_TLS_WWW_CLIENT;
+  gnutls_typed_vdata_st for_clients{GNUTLS_DT_KEY_PURPOSE_OID, as_datum(purpose).data, 0};
+  unsigned faults = 0;
+  const int result = gnutls_certificate_verify_peers(session, &for_clients, 1, &faults);
+  return result == GNUTLS_E_NO_CERTIFICATE_FOUND || (result >= 0 && faults == 0)
+             ? 0
+             : GNUTLS_E_CERTIFICATE_VERIFICATION_ERROR;
+}
+
+std::vector<std::string> subject_parts(gnutls_x509_crt_t certificate, const char* oid) {
+  std::vector<std::string> parts;
+  for (std::array<char, 1024> text{};;) {
+    std::size_t length = text.size();
+    if (gnutls_x509_crt_get_dn_by_oid(certificate, oid, parts.size(), 0, text.data(), &length) < 0) return parts;
+    parts.emplace_back(text.data(), length);
+  }
 }
 
 }  // namespace
@@ -47,29 +68,31 @@ Tls read_tls(const std::string& certificate, const std::string& key,
 }
 
 // libmicrohttpd cannot renew its own credentials. And given an authority, it accepts any certificate, or none.
-void secure(MHD_Connection* connection, const Tls& tls) {
-  static std::string purpose = GNUTLS_KP_TLS_WWW_CLIENT;
-  static gnutls_typed_vdata_st for_clients{GNUTLS_DT_KEY_PURPOSE_OID, as_datum(purpose).data, 0};
+void secure(MHD_Connection* connection, const Tls& tls, bool certificate_is_optional) {
   if (gnutls_credentials_set(session_of(connection), GNUTLS_CRD_CERTIFICATE, tls.credentials.get()) < 0)
     throw std::bad_alloc();
   if (tls.client_authority.empty()) return;
-  gnutls_certificate_server_set_request(session_of(connection), GNUTLS_CERT_REQUIRE);
-  gnutls_session_set_verify_cert2(session_of(connection), &for_clients, 1, 0);
+  gnutls_certificate_server_set_request(session_of(connection),
+                                        certificate_is_optional ? GNUTLS_CERT_REQUEST : GNUTLS_CERT_REQUIRE);
+  gnutls_session_set_verify_function(session_of(connection), verify_client);
 }
 
-std::string client_certificate_of(MHD_Connection* connection) {
+ClientCertificate client_certificate_of(MHD_Connection* connection) {
   unsigned length = 0;
   const gnutls_datum_t* chain = gnutls_certificate_get_peers(session_of(connection), &length);
   gnutls_x509_crt_t certificate = nullptr;
-  if (length == 0 || gnutls_x509_crt_init(&certificate) < 0) return "";
+  if (length == 0 || gnutls_x509_crt_init(&certificate) < 0) return {};
   const std::shared_ptr<void> freed(certificate, gnutls_x509_crt_deinit);
   gnutls_datum_t subject{};
   if (gnutls_x509_crt_import(certificate, chain, GNUTLS_X509_FMT_DER) < 0 ||
       gnutls_x509_crt_get_dn3(certificate, &subject, 0) < 0) {
-    return "";
+    return {};
   }
   const std::shared_ptr<void> text(subject.data, gnutls_free);
-  return {reinterpret_cast<const char*>(subject.data), subject.size};
+  const std::vector<std::string> names = subject_parts(certificate, GNUTLS_OID_X520_COMMON_NAME);
+  return {{reinterpret_cast<const char*>(subject.data), subject.size},
+          names.empty() ? "" : names.back(),  // as Kubernetes takes it
+          subject_parts(certificate, GNUTLS_OID_X520_ORGANIZATION_NAME)};
 }
 
 }  // namespace relight::http

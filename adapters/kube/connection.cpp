@@ -166,4 +166,27 @@ Connection resolve_connection(const ConnectionOptions& options, const Environmen
   return connection;
 }
 
+Connection resolve_for_daemon(const ConnectionOptions& options, const ServerUrl& daemon,
+                              const std::optional<std::string>& authority_file, const Environment& environment) {
+  ConnectionOptions lenient = options;
+  lenient.server = daemon.text();
+  const bool has_cluster = choose_context(lenient, environment, false) ||
+                           (pod_server(environment) && !is_absent(service_account_file("token")));
+  const Connection to_cluster = has_cluster ? resolve_connection(options, environment) : Connection();
+  if (!to_cluster.user.headers.empty())
+    throw BadInput(
+        "the kubeconfig's user impersonates another, which a daemon does not do; choose another with --context");
+  Connection connection{.server = daemon.text(),
+                        .authority = to_cluster.authority,
+                        .also_trusts_system = !authority_file,
+                        .proxy = choose_proxy(daemon, Section(), environment),
+                        .user = to_cluster.user,
+                        .request_timeout = std::chrono::minutes(1)};  // a cancel waits for the driver to stop
+  if (authority_file) {
+    connection.authority = {.file = *authority_file, .origin = "the daemon's authority"};
+    load_certificates(connection.authority);
+  }
+  return connection;
+}
+
 }  // namespace relight::kube

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "adapters/base/environment.hpp"
+#include "adapters/kube/url.hpp"
 #include "relight/time.hpp"
 
 namespace relight::kube {
@@ -59,6 +60,7 @@ struct Connection {
 
   std::string server;  // normalized; it may have a path prefix, but has no trailing slash
   Material authority;  // if not given, the system's
+  bool also_trusts_system = false;
   bool verify_server = true;
   std::string tls_server_name;
   std::string proxy;
@@ -69,5 +71,10 @@ struct Connection {
 
 // Reads files, and sends nothing. Throws BadInput, naming the cause and the file.
 Connection resolve_connection(const ConnectionOptions& options, const Environment& environment);
+
+// The same user's way to a Relight daemon, whose certificate is always verified: against `authority_file`, or else the
+// cluster's authority and the system's. With no kubeconfig to be found, it is nobody's.
+Connection resolve_for_daemon(const ConnectionOptions& options, const ServerUrl& daemon,
+                              const std::optional<std::string>& authority_file, const Environment& environment);
 
 }  // namespace relight::kube

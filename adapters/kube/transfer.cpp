@@ -104,7 +104,7 @@ void Transfer::set_route() {
 
 void Transfer::set_identity(const Credentials& credentials) {
   const Connection& connection = link_.connection;
-  if (connection.authority.given() || !connection.verify_server) {
+  if ((connection.authority.given() && !connection.also_trusts_system) || !connection.verify_server) {
     // The system's authorities would otherwise be trusted as well, and they are slow to load.
     set(CURLOPT_CAINFO, nullptr);
     set(CURLOPT_CAPATH, nullptr);

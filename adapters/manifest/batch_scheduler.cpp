@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "adapters/manifest/pod_requests.hpp"
 #include "adapters/manifest/translation.hpp"
-#include "relight/quantity.hpp"
+#include "adapters/spark/resolve_phases.hpp"
+#include "relight/pod_requests.hpp"
 
 namespace relight::manifest {
 namespace {
@@ -41,14 +41,8 @@ bool driver_has(const Translation& translation, const GroupMark& mark) {
           field(pod->second, {"metadata", mark.metadata_field()}).contains(mark.key));
 }
 
-// As many as Spark asks for at its start.
 int initial_executors(const PlanInHand& hand) {
-  constexpr int spark_default = 2;
-  if (hand.executor.is_null()) return 0;
-  const auto instances = hand.settings.integer("spark.executor.instances");
-  if (hand.settings.flag("spark.dynamicAllocation.enabled") != true) return instances.value_or(spark_default);
-  return std::max({0, instances.value_or(0), hand.settings.integer("spark.dynamicAllocation.minExecutors").value_or(0),
-                   hand.settings.integer("spark.dynamicAllocation.initialExecutors").value_or(0)});
+  return hand.executor.is_null() ? 0 : spark::initial_executors(hand.settings);
 }
 
 // Only the driver is a member at first, since it creates the others. The room that is reserved is theirs too.

@@ -17,6 +17,7 @@ struct SiteOptions {
   std::string ingress_url_format;  // without one, the UI gets no Ingress
   std::string ingress_class_name;
   std::vector<std::string> kube_scheduler_names;  // schedulers that have the coscheduling plugin
+  Millis wait_for_quota{0};                       // of a resource that does not say
 };
 
 // What the command line and the kubeconfig add to the files.

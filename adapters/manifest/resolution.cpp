@@ -41,7 +41,8 @@ spark::Arguments as_arguments(const Translation& translation) {
                              .application_arguments = translation.arguments,
                              .driver_finds_dependencies = true,
                              .allows_servers = translation.allows_servers,
-                             .executors_are_pods = translation.amendments.has_kubernetes_master()};
+                             .executors_are_pods = translation.amendments.has_kubernetes_master(),
+                             .wait_for_quota = translation.site.wait_for_quota};
   std::vector<std::string>& words = arguments.for_spark;
   for (const auto& [option, path] :
        {std::pair("--class", "spec.mainClass"), std::pair("--proxy-user", "spec.proxyUser")}) {

@@ -101,7 +101,10 @@ RenderedResource render_resource(const Json& resource, const ResourceRun& run, c
   if (is_kubeflows) owner["controller"] = true;
   plan.pod.body["metadata"]["ownerReferences"] = Json::array({owner});
   Json ui = is_kubeflows ? ui_in(plan, translation) : Json();
-  return {entry.application.job, std::move(plan), std::move(translation.warnings), std::move(ui)};
+  Job job = entry.application.job;
+  // Kueue has admitted it, and its label does not reach the pods.
+  if (field(resource, {"metadata", "labels"}).contains("kueue.x-k8s.io/queue-name")) job.wait_for_quota = {};
+  return {std::move(job), std::move(plan), std::move(translation.warnings), std::move(ui)};
 } catch (const Json::exception& error) {  // from a template whose shape no pod can have
   throw BadInput(error.what());
 }

@@ -8,6 +8,7 @@
 #include "adapters/spark/inputs.hpp"
 #include "adapters/spark/java_text.hpp"
 #include "adapters/spark/launch_files.hpp"
+#include "adapters/spark/local_files.hpp"
 #include "adapters/spark/precedence.hpp"
 #include "adapters/spark/redaction.hpp"
 #include "adapters/spark/resolve_phases.hpp"
@@ -114,6 +115,8 @@ void choose_renderer(Application& application, const Inputs& inputs, const Host&
     return BadInput(
         fmt::format("real Spark has to build this submission, because {}; {}", *application.needs_spark, obstacle));
   };
+  if (!inputs.files.local.files.empty())
+    throw refusal(fmt::format("and it takes local files only with {}", upload_path_key));
   if (!host.may_run_spark) throw refusal("only `relight submit` runs it");
   if (renderer == "native") throw refusal("but spark.relight.renderer is native");
   if (!application.spark_home) throw refusal("but none is installed: set SPARK_HOME to a folder with bin/spark-class");
@@ -142,6 +145,13 @@ void rehearse_executor(Application& application, const Inputs& inputs, const Red
   for (const Json& volume : field(sketch.pod.body, {"spec", "volumes"})) {
     const std::string& claim = text_field(volume, {"persistentVolumeClaim", "claimName"});
     if (!claim.empty()) application.job.executor_claims.push_back(claim);
+  }
+  if (application.job.wait_for_quota > Millis(0)) {
+    InitialExecutors& executors =
+        application.job.initial_executors = {initial_executors(inputs.settings), sketch.claims};
+    executors.each.push_back(sketch.pod);
+    if (inputs.settings.flag("spark.kubernetes.executor.disableConfigMap") != true)
+      executors.once.push_back({core_collection(application.job.ns, "configmaps")});
   }
   if (sketch.faults.empty()) application.executor = std::move(sketch.pod);
 }
@@ -180,7 +190,7 @@ Application resolve(const Arguments& arguments, const Host& host, Rehearsal rehe
     prepare_submission(inputs, arguments, host, application.warnings);
     inputs.files = read_client_files(inputs, host, application.warnings);
     take_spark_words(inputs, arguments, gathered.unseen_by_spark);
-    application.job = describe_job(inputs);
+    application.job = describe_job(inputs, arguments.wait_for_quota);
     take_conf_config_maps(application, inputs.settings);
     warn_of_readiness_probe(application, inputs);
     choose_renderer(application, inputs, host);

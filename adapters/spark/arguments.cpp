@@ -33,7 +33,7 @@ constexpr auto spark_options = std::to_array<Option>({
     {"--py-files", "URIS", "Files for the PYTHONPATH"},
     {"--files", "URIS", "Files for each executor's working directory"},
     {"--archives", "URIS", "Archives to unpack there"},
-    {"--packages", "LIST", "Maven coordinates of jars (needs an installed Spark)"},
+    {"--packages", "LIST", "Maven coordinates of jars, which the driver fetches"},
     {"--exclude-packages", "LIST", "GROUP:ARTIFACT pairs to leave out of those"},
     {"--repositories", "URLS", "More Maven repositories"},
     {"--driver-memory", "SIZE", "Such as 1024m or 2g", "", "spark.driver.memory"},
@@ -68,6 +68,13 @@ constexpr auto relight_options = std::to_array<Option>({
     {"--namespace", "NAME", "Overrides spark.kubernetes.namespace", "-n"},
     {"--output", "json", "The format of --dry-run", "-o"},
 });
+
+std::vector<std::string> option_names() {
+  std::vector<std::string> names;
+  for (const Option& option : spark_options) names.emplace_back(option.name);
+  for (const Option& option : relight_options) names.emplace_back(option.name);
+  return names;
+}
 
 // Spark's own scripts run these through spark-submit, with options that only they know.
 constexpr std::array<std::string_view, 4> classes_with_own_options{
@@ -180,8 +187,8 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
       arguments.for_spark.push_back(cleaned[at++]);
     } else if (cleaned[at].starts_with('-')) {
       const std::string name = cleaned[at].substr(0, cleaned[at].find_first_of("= "));
-      throw BadInput(
-          fmt::format("Unrecognized option: {}{}; --help lists the options", name, name == cleaned[at] ? "" : "..."));
+      throw BadInput(fmt::format("Unrecognized option: {}{}; --help lists the options{}", name,
+                                 name == cleaned[at] ? "" : "...", did_you_mean(abridged(name), option_names())));
     } else {
       break;
     }

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "relight/time.hpp"
+
 namespace relight::spark {
 
 // A spark-submit command line, taken apart but not yet interpreted.
@@ -33,6 +35,7 @@ struct Arguments {
   bool driver_finds_dependencies = false;  // packages and remote files are not looked up here
   bool allows_servers = false;             // Spark Connect's and Thrift's, which spark-submit refuses in cluster mode
   bool executors_are_pods = true;          // and not a standalone cluster's
+  Millis wait_for_quota{0};                // unless a setting says otherwise
 };
 
 // Throws BadInput.

@@ -5,6 +5,8 @@
 #include "adapters/base/crypto.hpp"
 #include "adapters/base/text.hpp"
 #include "adapters/spark/java_text.hpp"
+#include "adapters/spark/local_files.hpp"
+#include "adapters/spark/pod_group.hpp"
 #include "adapters/spark/pod_template.hpp"
 #include "adapters/spark/precedence.hpp"
 #include "adapters/spark/resolve_phases.hpp"
@@ -119,6 +121,12 @@ ClientFiles read_client_files(const Inputs& inputs, const Host& host, std::vecto
       files.credentials[suffix] = base64_encode(read_shipped(host, host.working_directory / *name, key));
     }
   }
+  if (const auto name = inputs.settings.raw(pod_group_template_key); name && has_volcano_step(inputs.settings)) {
+    const std::filesystem::path path = host.working_directory / *name;
+    files.pod_group_template =
+        parse_pod_group_template(host.read(path, pod_group_template_key), "the PodGroup's template " + path.string());
+  }
+  files.local = read_local_files(inputs, host);
   return files;
 }
 

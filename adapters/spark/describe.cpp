@@ -18,8 +18,9 @@ namespace {
 constexpr std::size_t max_id_bytes = 512;
 
 void refuse_unknown_relight_settings(const Settings& settings) {
-  constexpr std::array<std::string_view, 8> known{
-      "id", "rerun", "onInterrupt", "sparkVersion", "confConfigMap", "waitForMounts", "startTimeout", "renderer"};
+  constexpr std::array<std::string_view, 9> known{"id",           "rerun",         "onInterrupt",
+                                                  "sparkVersion", "confConfigMap", "waitForMounts",
+                                                  "waitForQuota", "startTimeout",  "renderer"};
   for (const auto& [name, value] : settings.with_prefix("spark.relight.")) {
     if (std::find(known.begin(), known.end(), name) == known.end()) {
       throw BadInput(fmt::format("spark.relight.{} is not a setting; there are {}", name, fmt::join(known, ", ")));
@@ -61,6 +62,7 @@ void take_policies(Job& job, const Settings& settings) {
   }
   const auto duration = [&](std::string_view key) { return parse_duration(settings.text(key).value_or("0"), key); };
   job.wait_for_mounts = duration("spark.relight.waitForMounts");
+  if (settings.raw("spark.relight.waitForQuota")) job.wait_for_quota = duration("spark.relight.waitForQuota");
   job.start_timeout = duration("spark.relight.startTimeout");
   job.use_gate = settings.flag("spark.kubernetes.submission.useDriverSchedulingGate");
 }
@@ -88,10 +90,13 @@ std::string settings_digest(const Inputs& inputs, const std::string& job_digest)
     if (read_by_spark || written.find("${env:" + name + "}") != written.npos) variables[name] = value;
   }
   const ClientFiles& files = inputs.files;
-  return sha256_hex(
-      to_text(Json::array({job_digest, settings, variables, inputs.proxy_user.value_or(""), files.driver_template,
-                           files.executor_template.value_or(""), files.conf_dir,
-                           files.hadoop_conf_dir.value_or(Properties()), files.krb5_conf, files.credentials})));
+  Json parts = Json::array({job_digest, settings, variables, inputs.proxy_user.value_or(""), files.driver_template,
+                            files.executor_template.value_or(""), files.conf_dir,
+                            files.hadoop_conf_dir.value_or(Properties()), files.krb5_conf, files.credentials});
+  // Only if there are any, since pods and journals hold the digests of earlier releases.
+  if (!files.pod_group_template.is_null()) parts.push_back(files.pod_group_template);
+  for (const LocalFile& file : files.local.files) parts.push_back({file.name, sha256_hex(file.bytes)});
+  return sha256_hex(to_text(parts));
 }
 
 Json details_for_history(const Inputs& inputs, const std::string& image) {
@@ -107,13 +112,14 @@ Json details_for_history(const Inputs& inputs, const std::string& image) {
 
 }  // namespace
 
-Job describe_job(const Inputs& inputs) {
+Job describe_job(const Inputs& inputs, Millis usual_wait_for_quota) {
   const Settings& settings = inputs.settings;
   refuse_unknown_relight_settings(settings);
   Job job{.ns = settings.text("spark.kubernetes.namespace").value_or("default"),
           .id = callers_id(settings),
           .app_name = *settings.raw("spark.app.name"),
-          .proxy_user = inputs.proxy_user.value_or("")};
+          .proxy_user = inputs.proxy_user.value_or(""),
+          .wait_for_quota = usual_wait_for_quota};
   check_dns_label(job.ns, "spark.kubernetes.namespace");
   take_policies(job, settings);
   const std::string image = image_of(inputs, "driver").value_or("");

@@ -125,7 +125,16 @@ ExecutorSketch sketch_executor(const Inputs& inputs, const std::string& ns, cons
   for (const Resource& claim : draft.plan.owned) find_faults(claim, sketch.faults);
   find_faults(sketch.pod, sketch.faults);
   find_missing_images_and_volumes(sketch.pod.body["spec"], sketch.faults);
+  sketch.claims = std::move(draft.plan.owned);
   return sketch;
+}
+
+int initial_executors(const Settings& settings) {
+  constexpr int spark_default = 2;
+  const auto instances = settings.integer("spark.executor.instances");
+  if (settings.flag("spark.dynamicAllocation.enabled") != true) return instances.value_or(spark_default);
+  return std::max({0, instances.value_or(0), settings.integer("spark.dynamicAllocation.minExecutors").value_or(0),
+                   settings.integer("spark.dynamicAllocation.initialExecutors").value_or(0)});
 }
 
 }  // namespace relight::spark

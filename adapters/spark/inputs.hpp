@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,22 @@ namespace relight::spark {
 
 enum class Language { java, python, r };
 
+struct LocalFile {
+  std::string name;
+  std::string bytes;
+  bool is_secret = false;
+};
+
+// See local_files.hpp.
+struct LocalFiles {
+  std::vector<LocalFile> files;
+  std::map<std::string, std::vector<std::string>> uris;  // in the driver's pod, by the entry that they stand for
+};
+
+inline std::string local_files_folder(bool is_secret) {
+  return is_secret ? "/mnt/relight/files" : "/mnt/relight/scripts";
+}
+
 // The contents of the client's files that go into the objects. Each map is by file name.
 struct ClientFiles {
   Json driver_template;  // null if there is none
@@ -20,6 +37,8 @@ struct ClientFiles {
   std::optional<Properties> hadoop_conf_dir;
   Properties krb5_conf;
   Properties credentials;  // in base64, by the last word of their setting
+  Json pod_group_template;
+  LocalFiles local;
 };
 
 // All that a plan is rendered from.

@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
-#include <array>
-#include <utility>
-
 #include "adapters/base/text.hpp"
 #include "adapters/spark/java_text.hpp"
 #include "adapters/spark/launch_files.hpp"
+#include "adapters/spark/local_files.hpp"
+#include "adapters/spark/pod_group.hpp"
 #include "adapters/spark/redaction.hpp"
 #include "adapters/spark/resolve_phases.hpp"
 #include "adapters/spark/uri.hpp"
@@ -30,47 +29,36 @@ Reason launch_environment(const Inputs& /*inputs*/, const Host& host) {
 }
 
 Reason loaded_code(const Inputs& inputs, const Host& /*host*/) {
-  if (!inputs.driver_finds_dependencies && !trim(inputs.settings.raw("spark.jars.packages").value_or("")).empty()) {
-    return "--packages (spark.jars.packages) is resolved by Ivy";
-  }
-  if (!split_list(inputs.settings.text("spark.kubernetes.driver.pod.featureSteps").value_or("")).empty()) {
+  if (!has_volcano_step(inputs.settings) &&
+      !split_list(inputs.settings.text("spark.kubernetes.driver.pod.featureSteps").value_or("")).empty()) {
     return "spark.kubernetes.driver.pod.featureSteps loads Java classes";
   }
   return std::nullopt;
 }
 
-Reason upload(const Inputs& inputs, std::string_view what, const std::string& uri) {
-  const std::string path = without_secrets(uri);
-  constexpr std::string_view key = "spark.kubernetes.file.upload.path";
-  if (inputs.settings.raw(key)) return fmt::format("{} {} is uploaded to {}", what, path, key);
-  throw BadInput(
-      fmt::format("{} \"{}\" is a path on this machine, and {} is not set. Set that, or write "
-                  "local:///... for a file in the image",
-                  what, path, key));
+Reason upload(std::string_view what, const std::string& uri) {
+  return fmt::format("{} {} is uploaded to {}", what, without_secrets(uri), upload_path_key);
 }
 
 Reason main_resource(const Inputs& inputs, const Host& /*host*/) {
   const bool internal = inputs.main_resource == "spark-internal";
   const std::string scheme = internal ? "local" : uri_scheme(inputs.main_resource);
-  if (scheme == "file") return upload(inputs, "the main resource", inputs.main_resource);
+  if (inputs.files.local.uris.contains(inputs.main_resource)) return std::nullopt;  // the driver can open it
+  if (scheme == "file") return upload("the main resource", inputs.main_resource);
   if (!inputs.main_class.empty()) return std::nullopt;
   if (scheme == "local") throw BadInput("--class is missing, and a jar in the image cannot be opened for its manifest");
   return "--class is missing, so the jar is opened for its manifest";
 }
 
 Reason dependencies(const Inputs& inputs, const Host& host) {
-  constexpr auto lists =
-      std::to_array<std::pair<std::string_view, std::string_view>>({{"spark.jars", "--jars"},
-                                                                    {"spark.files", "--files"},
-                                                                    {"spark.archives", "--archives"},
-                                                                    {"spark.submit.pyFiles", "--py-files"}});
-  for (const auto& [key, option] : lists) {
+  for (const auto& [key, option] : dependency_lists) {
     std::vector<std::string> uris = split_list(inputs.settings.raw(key).value_or(""));
     // The main jar joins the list after Spark has searched it.
     if (key == "spark.jars" && !uris.empty() && uris.back() == inputs.main_resource) uris.pop_back();
     for (const std::string& uri : uris) {
       const std::string scheme = uri_scheme(uri);
-      if (scheme == "file") return upload(inputs, fmt::format("the {} ({}) entry", option, key), uri);
+      if (inputs.files.local.uris.contains(uri)) continue;
+      if (scheme == "file") return upload(fmt::format("the {} ({}) entry", option, key), uri);
       if (inputs.driver_finds_dependencies) continue;
       // With no pattern to expand, the look-up only checks that the file exists, which the driver will do too.
       if (!host.may_run_spark && uri.find_first_of("*?[{") == std::string::npos) continue;

@@ -58,6 +58,10 @@ std::string Redactor::value(std::string_view name, std::string_view value) const
   return std::string(hides(name, value) ? redaction_mark : value);
 }
 
+bool Redactor::hides_file(std::string_view name, std::string_view text) const {
+  return hides(name, text) || credential::names_a_credential(text);
+}
+
 Properties Redactor::properties(Properties properties) const {
   for (auto& [key, text] : properties) text = value(key, text);
   return properties;
@@ -103,7 +107,7 @@ void Redactor::find_in_object(const Json& object, const Found& found) const {
       const bool is_readable = !is_a_secret && part == "data" && file.value().is_string();
       if (is_readable && file.key() == "spark.properties") continue;
       const std::string_view text = text_of(file.value());
-      if (!is_readable || hides(file.key(), text) || credential::names_a_credential(text)) found(file.value());
+      if (!is_readable || hides_file(file.key(), text)) found(file.value());
     }
   }
 }

@@ -22,6 +22,8 @@ class Redactor {
 
   // The value, unless it or its name looks secret.
   std::string value(std::string_view name, std::string_view value) const;
+  // Whether a text file may hold a credential.
+  bool hides_file(std::string_view name, std::string_view text) const;
   Properties properties(Properties properties) const;
   Json arguments(const Json& words) const;
   Json object(const Json& object) const;

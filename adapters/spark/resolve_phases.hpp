@@ -22,7 +22,7 @@ void prepare_submission(Inputs& inputs, const Arguments& arguments, const Host& 
 ClientFiles read_client_files(const Inputs& inputs, const Host& host, std::vector<std::string>& warnings);
 
 // What the engine needs to know of a submission. Throws BadInput for a bad spark.relight.* setting.
-Job describe_job(const Inputs& inputs);
+Job describe_job(const Inputs& inputs, Millis usual_wait_for_quota);
 
 // The first thing in a submission that takes a JVM or a shell, as a clause that names its setting.
 // Throws BadInput for what real Spark could not do either.
@@ -32,9 +32,13 @@ std::optional<std::string> why_spark_is_needed(const Inputs& inputs, const Host&
 // retries for ever those that are refused, so nobody would otherwise hear of a mistake in them.
 struct ExecutorSketch {
   Resource pod;
+  std::vector<Resource> claims;     // that each executor gets on demand
   std::vector<std::string> faults;  // each would stop Spark from building the pod, or the API server from taking it
 };
 
 ExecutorSketch sketch_executor(const Inputs& inputs, const std::string& ns, const StartNames& names);
+
+// As many as Spark asks for at its start.
+int initial_executors(const Settings& settings);
 
 }  // namespace relight::spark

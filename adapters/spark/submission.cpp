@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -101,6 +102,15 @@ void take_main_resource(Inputs& inputs, const Arguments& arguments, std::vector<
   inputs.main_class = fmt::format("org.apache.spark.deploy.{}Runner", inputs.language == Language::r ? "R" : "Python");
 }
 
+// Only the driver resolves them, and a mistake should not have to wait for that.
+void check_packages(const Settings& settings) {
+  for (const std::string& package : split_list(settings.raw("spark.jars.packages").value_or(""))) {
+    const std::vector<std::string> parts = split(replace_all(package, "/", ":"), ':');
+    if (parts.size() != 3 || std::ranges::any_of(parts, [](const std::string& part) { return trim(part).empty(); }))
+      refuse_value("an entry of --packages (spark.jars.packages)", package, "GROUP:ARTIFACT:VERSION");
+  }
+}
+
 void take_dependencies(Inputs& inputs, const Arguments& arguments) {
   Properties& values = inputs.settings.values;
   for (const char* option : {"--jars", "--files", "--archives", "--py-files"}) {
@@ -165,6 +175,7 @@ void prepare_submission(Inputs& inputs, const Arguments& arguments, const Host& 
   check_combinations(inputs, arguments);
   check_sizes(inputs.settings, arguments);
   check_java_options(inputs);
+  check_packages(inputs.settings);
   take_dependencies(inputs, arguments);
   warn_of_ignored(inputs, arguments, warnings);
   inputs.settings.values.erase("spark.driver.host");

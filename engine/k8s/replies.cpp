@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "relight/pod_requests.hpp"
+
 namespace relight {
 namespace {
 
@@ -11,6 +15,21 @@ std::optional<std::string> quoted_after(const std::string& message, const std::s
   if (found == std::string::npos) return std::nullopt;
   const std::size_t start = found + opening.size();
   return message.substr(start, message.find('"', start) - start);
+}
+
+// "requested: pods=1,requests.cpu=2, used: ..."
+Amounts amounts_after(std::string_view message, std::string_view opening) {
+  Amounts amounts;
+  const std::size_t found = message.find(opening);
+  std::string_view rest = found == message.npos ? "" : message.substr(found + opening.size());
+  for (rest = rest.substr(0, rest.find(' ')); rest.find('=') != rest.npos;) {
+    const std::string_view entry = rest.substr(0, rest.find(','));
+    const std::size_t equals = entry.find('=');
+    if (const auto amount = parse_quantity(entry.substr(equals + 1)))
+      amounts[std::string(entry.substr(0, equals))] = *amount;
+    rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
+  }
+  return amounts;
 }
 
 }  // namespace
@@ -53,6 +72,12 @@ Cause::Code code_of(const Reply& failure) {
   if (text_field(failure.body, {"reason"}) == "AlreadyExists") return Cause::Code::name_taken;
   return failure.is(400) || failure.is(404) || failure.is(413) || failure.is(422) ? Cause::Code::invalid
                                                                                   : Cause::Code::other;
+}
+
+bool exceeds_whole_quota(const Reply& failure) {
+  Amounts requested = amounts_after(failure.message, "requested: ");
+  return std::ranges::any_of(amounts_after(failure.message, "limited: "),
+                             [&](const auto& limit) { return requested[limit.first] > limit.second; });
 }
 
 std::optional<MissingPermission> missing_permission_in(const std::string& message) {

@@ -20,8 +20,10 @@ bool was_sent(const Reply& reply);
 // Asking again later may work: the server was busy or out of reach.
 bool is_overload(const Reply& reply);
 
-// A Status has no field that tells these apart, so these two are the only readers of the server's words.
+// A Status has no field that tells these apart, so these three are the only readers of the server's words.
 Cause::Code code_of(const Reply& failure);
+// A quota has refused an object that it would refuse even if nothing were used.
+bool exceeds_whole_quota(const Reply& failure);
 struct MissingPermission {
   std::string verb;
   std::string resource;

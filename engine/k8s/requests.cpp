@@ -75,6 +75,11 @@ Json delete_options(const std::string& uid, const std::string& version) {
   return options;
 }
 
+Request self_review() {
+  return {"POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+          R"({"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"})"};
+}
+
 Request pod_access_review(const std::string& ns, const char* verb) {
   const Json attributes{{"namespace", ns}, {"resource", "pods"}, {"verb", verb}};
   const Json review{{"apiVersion", "authorization.k8s.io/v1"},

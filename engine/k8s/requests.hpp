@@ -29,5 +29,7 @@ Json status_patch(const Json& object, const Json& status);
 Json event_about(const Json& about, const std::string& name, const char* type, const std::string& reason,
                  const std::string& message, Instant now);
 Request pod_access_review(const std::string& ns, const char* verb);
+// Asks who this user is. Servers answer it from 1.28 on.
+Request self_review();
 
 }  // namespace relight

@@ -12,12 +12,12 @@ namespace relight {
 // The versions of one object are numbers that grow. After etcd is restored they may not, and a write's conflict tells.
 void ResourceMachine::on_resource(const Json& copy) {
   const auto rank = [](const Json& object) { return std::pair(version_of(object).size(), version_of(object)); };
-  if (rank(copy) > rank(resource_)) take(copy);
+  if (rank(copy) > rank(resource())) take(copy);
 }
 
 void ResourceMachine::take(Json copy) {
   copy["metadata"].erase("managedFields");
-  resource_ = std::move(copy);
+  resource_ = PackedJson(std::move(copy));
   calls_.forget();
   unkept_status_ = nullptr;
   failures_ = 0;
@@ -51,15 +51,15 @@ Decision ResourceMachine::step(Now now) {
 bool ResourceMachine::is_fresh() {
   const Reply* reply = read(path_);
   if (!reply) return false;
-  gone_ = uid_of(reply->body) != uid_of(resource_);
-  if (!gone_ && version_of(reply->body) != version_of(resource_)) newer_ = reply->body;
+  gone_ = uid_of(reply->body) != uid_of(resource());
+  if (!gone_ && version_of(reply->body) != version_of(resource())) newer_ = reply->body;
   return !gone_ && !newer_;
 }
 
 bool ResourceMachine::write_status(const Json& status) {
-  if (status == field(resource_, {"status"}) || status == unkept_status_) return true;
-  const Reply* reply = calls_.patch(path_ + "/status", status_patch(resource_, status), merge_patch);
-  if (reply && reply->ok() && version_of(reply->body) == version_of(resource_)) {
+  if (status == field(resource(), {"status"}) || status == unkept_status_) return true;
+  const Reply* reply = calls_.patch(path_ + "/status", status_patch(resource(), status), merge_patch);
+  if (reply && reply->ok() && version_of(reply->body) == version_of(resource())) {
     unkept_status_ = status;
     calls_.again(path_ + "/status");
   } else {
@@ -69,12 +69,12 @@ bool ResourceMachine::write_status(const Json& status) {
 }
 
 void ResourceMachine::patch_metadata(Json metadata) {
-  metadata["resourceVersion"] = version_of(resource_);
+  metadata["resourceVersion"] = version_of(resource());
   settle_write(calls_.patch(path_, {{"metadata", std::move(metadata)}}, merge_patch), "change the metadata");
 }
 
 void ResourceMachine::delete_resource() {
-  const Reply* reply = calls_.remove(path_, delete_options(uid_of(resource_), version_of(resource_)));
+  const Reply* reply = calls_.remove(path_, delete_options(uid_of(resource()), version_of(resource())));
   if (reply && !reply->ok()) settle_write(reply, "delete it");
 }
 
@@ -85,8 +85,8 @@ void ResourceMachine::settle_write(const Reply* reply, const std::string& action
   } else if (!reply->is(409) && !reply->is(404)) {
     back_off(describe_failure(action, *reply));
   } else if (const Reply* found = calls_.get(path_, "after a conflict")) {
-    gone_ = found->is(404) || (found->ok() && uid_of(found->body) != uid_of(resource_));
-    if (found->ok() && !gone_ && version_of(found->body) != version_of(resource_)) newer_ = found->body;
+    gone_ = found->is(404) || (found->ok() && uid_of(found->body) != uid_of(resource()));
+    if (found->ok() && !gone_ && version_of(found->body) != version_of(resource())) newer_ = found->body;
     if (!gone_ && !newer_) back_off(describe_failure(action, *reply));
   }
 }

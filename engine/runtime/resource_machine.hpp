@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/runtime/packed_json.hpp"
 #include "engine/runtime/state_machine.hpp"
 
 namespace relight {
@@ -21,7 +22,9 @@ class ResourceMachine : public StateMachine {
   void on_journal_failure(const Error& /*error*/) override {}
   Decision step(Now now) override;
 
-  const Json& resource() const { return resource_; }
+  const Json& resource() const { return resource_.get(); }
+  // Between steps. It ends every reference to the resource.
+  void pack() { resource_.pack(); }
   bool is_gone() const { return gone_; }
 
  protected:
@@ -54,7 +57,7 @@ class ResourceMachine : public StateMachine {
   void take(Json copy);
   void settle_write(const Reply* reply, const std::string& action);
 
-  Json resource_;
+  PackedJson resource_;
   bool gone_ = false;
   Json unkept_status_;  // a write of it has changed nothing, as when the schema lacks one of its fields
   int failures_ = 0;

@@ -32,6 +32,8 @@ Admission admit(const Job& job, const std::optional<Submission>& latest, bool is
   }
   if (state == State::rolled_back) return {Kind::start, latest->attempt};  // it never ran
   if (is_unreleased(state) && !same_settings && latest->cancelled_by.empty()) {
+    if (is_left_to_daemon(*latest))
+      return refuse_repeat(*latest, "is queued with other settings, until it is cancelled");
     if (latest->owner_alive) return refuse_repeat(*latest, "is being submitted with other settings by a live process");
     return {Kind::replace};
   }

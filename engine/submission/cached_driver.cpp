@@ -31,6 +31,7 @@ Submission stock_submission(const Json& pod, const std::string& cluster) {
                     .app_id = app_id,
                     .app_name = label_of(pod, "spark-app-name"),
                     .actor = spark_user_of(pod, driver_container_of(pod)),
+                    .actor_is_unverified = true,
                     .pod_name = object_name(pod),
                     .driver_container = driver_container_of(pod),
                     .labels = labels_for_history(pod),

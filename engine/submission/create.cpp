@@ -6,6 +6,7 @@
 #include "engine/k8s/pod_status.hpp"
 #include "engine/submission/primitives.hpp"
 #include "engine/submission/protocol.hpp"
+#include "engine/submission/stamp.hpp"
 
 namespace relight {
 namespace {
@@ -20,11 +21,19 @@ void remember_uid(Step& step, const Resource& resource, const Json& object) {
   }
 }
 
+void fail_create(Step& step, const Resource& resource, const Reply& reply) {
+  const std::string action = "create " + title_of(resource);
+  if (step.has_moved()) return;
+  if (code_of(reply) != Cause::Code::quota) return step.fail_write(action, reply);
+  step.outcome.refusal = Refusal{reply.status};
+  meet_full_quota(step, cause_of_failure(action, reply));
+}
+
 // True if the object is ours, or is one that the user may have made beforehand.
 bool accept_creation(Step& step, const Resource& resource, const Creation& creation) {
   switch (creation.kind) {
     case Creation::Kind::ours: remember_uid(step, resource, creation.object); return true;
-    case Creation::Kind::refused: step.fail_write("create " + title_of(resource), creation.reply); return false;
+    case Creation::Kind::refused: fail_create(step, resource, creation.reply); return false;
     case Creation::Kind::taken: break;
   }
   const bool terminating = is_terminating(creation.object);
@@ -76,7 +85,11 @@ bool create_pod(Step& step) {
   const Resource& pod = step.plan().pod;
   const bool gated = step.launching().route != Route::latch;
   const auto body = [&] {
-    return has_our_gate(pod.body) == gated ? to_text(pod.body) : to_text(with_our_gate(pod.body, gated));
+    const bool has_waited = step.record.quota_wait && step.record.quota_wait->admitted_at;
+    if (has_our_gate(pod.body) == gated && !has_waited) return to_text(pod.body);
+    Json changed = with_our_gate(pod.body, gated);
+    annotate_resume_deadline(changed, step.record);
+    return to_text(changed);
   };
   const auto creation = create_object(step, {pod, step.record.app_id, "", body, wanted::of_own_pod()});
   if (!creation) return false;
@@ -101,7 +114,7 @@ bool create_pod(Step& step) {
     step.launching() = {Route::latch};  // admission has given the pod a node, and such a pod cannot have a gate
     step.calls.again(pod.path());
   } else {
-    step.fail_write("create " + title_of(pod), creation->reply);
+    fail_create(step, pod, creation->reply);
     if (step.outcome.refusal) step.outcome.refusal->of_pod = true;
   }
   return false;
@@ -195,7 +208,7 @@ bool await_mounts(Step& step) {
     }
   }
   if (missing.empty()) return true;
-  if (step.has_reached(record.accepted_on_server() + patience)) {
+  if (step.has_reached(record.admitted_on_server() + patience)) {
     step.roll_back({fmt::format("the wait for mounts is over, with no {}", fmt::join(missing, " and no ")),
                     Cause::Code::missing_mount});
     return false;
@@ -214,6 +227,7 @@ void try_creates(Step& step) {
     if (!reply) return;
     // A later attempt would first delete what the one before it left under its names.
     if (reply->ok() || (reply->is(409) && (resource->may_exist || step.record.attempt > 1))) continue;
+    if (step.record.quota_wait && code_of(*reply) == Cause::Code::quota && !exceeds_whole_quota(*reply)) continue;
     step.outcome.refusal = Refusal{reply->status, resource == &step.plan().pod, is_overload(*reply)};
     const Cause cause = cause_of_failure("create " + title_of(*resource), *reply);
     return reply->delivery == Delivery::answered ? step.enter(State::rolled_back, cause) : step.give_up(cause);

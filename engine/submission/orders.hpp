@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "engine/submission/driver_view.hpp"
+#include "engine/submission/quota_queue.hpp"
 #include "relight/evidence.hpp"
 
 // What a command or a controller asks of one submission's state machine, and what it gets back.
@@ -61,6 +62,10 @@ struct Orders {
   std::function<bool(Step&)> claim;
   std::function<std::optional<Executors>(const Submission&)> executors;  // as this process's watch has shown them
   const Examiner* examiner = nullptr;                                    // without one, no log is read
+  const QuotaQueue* queue = nullptr;                                     // without one, it is not admitted
+  bool stays_in_queue = false;                                           // as a command must, to keep its place
+  bool resumes_once_queued = false;              // for a request with no id, whose caller is then told one
+  const std::string* kubernetes_user = nullptr;  // this process's; empty until it is known
 };
 
 // The API server's answer that caused a rollback.
@@ -75,6 +80,7 @@ struct Outcome {
   std::optional<std::string> unsettled;  // why this process has left it to recovery
   bool lost_race = false;                // to a pod of the same id from another journal
   std::optional<Refusal> refusal;
+  std::string waiting_for;              // while it is queued, if this process knows
   std::optional<std::string> repaired;  // the kind of repair that was carried out
   std::optional<Millis> requeue_after;
   std::string last_entry;               // of those that it added to the history

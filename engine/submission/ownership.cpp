@@ -16,11 +16,24 @@ bool may_resume(Step& step, Millis window) {
     step.roll_back({"it was interrupted, and is not to be resumed", Cause::Code::interrupted});
     return false;
   }
-  if (step.now.on_server() <= std::min(start.resume_deadline, step.record.accepted_on_server() + window)) return true;
+  if (step.now.on_server() <= std::min(start.resume_deadline, step.record.admitted_on_server() + window)) return true;
   // This machine's clock alone must not cost a submission its pod, and any reply tells the server's time.
   if (step.now.server_ahead || read_own_pod(step, "for the time"))
     step.roll_back({"it was interrupted, and the resume window has passed", Cause::Code::interrupted});
   return false;
+}
+
+// A command that was killed may have been cancelled hours before its turn.
+bool may_stay_queued(Step& step) {
+  const Submission& record = step.record;
+  const auto* recover = step.goal<goal::Recover>();
+  if (!is_left_to_daemon(record) && (recover || !step.is_mine())) {
+    give_up_place(step, {"its command is gone, and only a live one is admitted", Cause::Code::interrupted},
+                  recover ? recover->resume_window : default_resume_window);
+  } else if (!record.state.as<Unreleased>().resumable && !step.is_mine() && !record.owner_alive) {
+    step.roll_back({"it was interrupted, and is not to be resumed", Cause::Code::interrupted});
+  }
+  return !step.has_moved();
 }
 
 // Begins the rollback of a submission that must not be released.
@@ -28,6 +41,8 @@ bool may_release(Step& step) {
   const Submission& record = step.record;
   if (!record.cancelled_by.empty()) step.roll_back(cancel_reason(record));
   if (const auto* ordered = step.goal<goal::RollBack>()) step.roll_back({ordered->cause, Cause::Code::interrupted});
+  if (step.has_moved()) return false;
+  if (record.state == State::queued) return may_stay_queued(step);
   if (!record.plan())
     step.roll_back({"it was found in the cluster, and its plan is not in this journal", Cause::Code::interrupted});
   const auto* recover = step.goal<goal::Recover>();
@@ -36,7 +51,8 @@ bool may_release(Step& step) {
 
 // Only a live owner knows which creates are in flight, and its `provisioned` commit cannot miss a cancel.
 bool may_be_creating(const Submission& record) {
-  return record.state <= State::created || (record.state == State::rolling_back && record.pod_uid.empty());
+  return record.state == State::accepted || record.state == State::created ||
+         (record.state == State::rolling_back && record.pod_uid.empty());
 }
 
 // Time spent waiting on a cleanup counts against its bound, but for a moment in which to see what holds it up.
@@ -53,6 +69,7 @@ void wait_for_owner(Step& step) {
   const Millis patience =
       step.goal<goal::Cancel>() ? cleanup_patience : owner_patience + (start ? start->wait_for_mounts : Millis(0));
   step.wait_on_others();
+  if (step.record.state == State::queued && !step.has_reached(step.record.quota_wait->deadline + patience)) return;
   if (step.has_waited(patience)) step.give_up("the process that owns it is alive, but has not settled it");
 }
 
@@ -83,6 +100,7 @@ bool journal_cancel(Step& step) {
 
 bool take_charge(Step& step) {
   const Submission& record = step.record;
+  if (is_left_to_daemon(record)) return may_release(step);
   if (!needs_owner(record)) return true;
   // The owner of a resource's run may be a daemon that has since become a standby.
   constexpr Millis claimants_patience = std::chrono::seconds(10);

@@ -10,6 +10,10 @@
 namespace relight {
 namespace {
 
+void when_queued(Step& step) {
+  if (await_turn(step)) admit_from_queue(step);
+}
+
 void when_accepted(Step& step) {
   if (!check_not_run_elsewhere(step) || !choose_route(step) || !keep_mounted_claims(step)) return;
   for (const Resource& resource : step.plan().pre_resources) {
@@ -75,6 +79,7 @@ void advance(Step& step) {
   if (journal_cancel(step) || !take_charge(step)) return;
   if (is_foreign(step.record) && follow_foreign(step)) return;
   switch (step.record.state) {
+    case State::queued: return when_queued(step);
     case State::accepted: return when_accepted(step);
     case State::created: return when_created(step);
     case State::provisioned: return when_provisioned(step);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/submission/footprint.hpp"
 #include "engine/submission/step.hpp"
 
 // The submission protocol and its actions. protocol.cpp says in which order they come, and what they return.
@@ -23,6 +24,16 @@ bool journal_cancel(Step& step);
 bool take_charge(Step& step);
 
 inline std::string cancel_reason(const Submission& record) { return "cancelled by " + record.cancelled_by; }
+
+// queue.cpp: waiting for room in a ResourceQuota. Whose turn it is, engine/controllers/quota decides.
+
+bool await_turn(Step& step);
+// The resume window begins here.
+void admit_from_queue(Step& step);
+// A create was refused. The submission goes back to its place in the queue, if it may wait, or else is rolled back.
+void meet_full_quota(Step& step, const Cause& refusal);
+// Rolls back. A start of the same id that follows within this time gets its place.
+void give_up_place(Step& step, const Cause& cause, Millis kept_for);
 
 // create.cpp: the actions that build a submission up to its release.
 

@@ -5,6 +5,7 @@
 
 #include "engine/k8s/pod_status.hpp"
 #include "engine/submission/driver_view.hpp"
+#include "engine/submission/footprint.hpp"
 #include "engine/submission/marks.hpp"
 #include "relight/redaction.hpp"
 
@@ -26,9 +27,9 @@ void add_labels(Resource& resource, const Submission& record) {
 void add_annotations(Plan& plan, const Submission& record) {
   annotate(plan.pod.body, record);
   Json& annotations = plan.pod.body["metadata"]["annotations"];
-  // Other journals take the pod for an orphan after this, and a live submitter may hold it for its mounts.
-  const Unreleased& start = record.state.as<Unreleased>();
-  annotations[annotation::resume_deadline] = format_timestamp(start.resume_deadline + start.wait_for_mounts);
+  annotate_resume_deadline(plan.pod.body, record);
+  if (const Json& reservation = field(record.footprint(), {"reservation"}); !reservation.is_null())
+    annotations[annotation::reservation] = to_text(reservation);
   annotations[annotation::latch] = plan.latch.name();
   if (record.wants_receipt) annotations[annotation::receipt] = "true";
   if (record.start_timeout > Millis(0)) {
@@ -66,13 +67,18 @@ Submission accept(const NewStart& start, Plan plan) {
       .pod_name = plan.pod.name(),
       .driver_container = plan.driver_container,
       .labels = labels_for_history(plan.pod.body, plan.secrets),
-      .wants_receipt = job.id && start.caller.origin != "api",  // a request's daemon keeps its journal
+      .wants_receipt = job.id && start.caller.origin != api_origin,  // a request's daemon keeps its journal
       .may_have_secrets = !plan.secrets.empty(),
       .accepted_at = start.now.wall,
       .server_ahead = start.now.on_server() - start.now.wall,
       .start_timeout = job.start_timeout,
       .cause = "the plan is journaled",
+      .kubernetes_user = start.caller.kubernetes_user,
   };
+  if (job.wait_for_quota > Millis(0) && !has_batch_scheduler(plan.pod.body)) {
+    record.quota_wait = {.deadline = start.now.on_server() + job.wait_for_quota,
+                         .footprint = std::make_shared<const Json>(footprint_of(job, plan))};
+  }
   Unreleased& unreleased = record.state.as<Unreleased>() = {
       .may_gate = may_gate(plan.pod.body, job.use_gate),
       .insists_on_gate = job.use_gate == true,
@@ -89,6 +95,13 @@ Submission accept(const NewStart& start, Plan plan) {
   plan.executor_claims = job.executor_claims;
   unreleased.plan = std::make_shared<const Plan>(std::move(plan));
   return record;
+}
+
+// A live submitter may hold it for its mounts.
+void annotate_resume_deadline(Json& pod, const Submission& record) {
+  const Unreleased& start = record.state.as<Unreleased>();
+  pod["metadata"]["annotations"][annotation::resume_deadline] =
+      format_timestamp(start.resume_deadline + start.wait_for_mounts);
 }
 
 void begin_start_timeout(Submission& record, Now now) {
@@ -117,6 +130,7 @@ Submission submission_named_by(const Json& object, const std::string& cluster) {
           .app_name = annotation_of(object, annotation::app_name),
           .origin = annotation_of(object, annotation::origin),
           .actor = annotation_of(object, annotation::actor),
+          .actor_is_unverified = true,
           .proxy_user = annotation_of(object, annotation::proxy_user),
           .job_digest = annotation_of(object, annotation::job_digest),
           .settings_digest = annotation_of(object, annotation::settings_digest),

@@ -22,6 +22,7 @@ struct Caller {
   std::string actor;
   std::string origin;
   Millis resume_window{0};
+  std::string kubernetes_user;  // if it is not this process's
 };
 
 inline Identity identity_of(const Submission& record) { return {record.ns, record.id, record.id_label}; }
@@ -39,6 +40,9 @@ struct NewStart {
 
 // Gives the plan Relight's labels, annotations and gate. Returns its `accepted` row, which holds it.
 Submission accept(const NewStart& start, Plan plan);
+
+// Other journals take the pod for an orphan after that.
+void annotate_resume_deadline(Json& pod, const Submission& record);
 
 // Unless it has none, or it has begun.
 void begin_start_timeout(Submission& record, Now now);

@@ -9,6 +9,7 @@ namespace relight {
 namespace {
 
 bool may_follow(State from, State to) {
+  if (to == State::queued) return from == State::accepted;
   if (is_unreleased(to)) return static_cast<int>(to) == static_cast<int>(from) + 1;
   if (from == State::lost) return is_known_outcome(to);              // a correction
   if (from == State::rolled_back) return to == State::rolling_back;  // a cancel
@@ -44,10 +45,12 @@ std::optional<Executors> Step::executors() const {
 void Step::enter(State state, const Cause& cause) {
   if (has_moved()) return;
   invariant(may_follow(record.state, state), "a submission moves only as the protocol allows");
-  invariant(state == State::rolling_back || is_final(state) || !record.pod_uid.empty(), "a pod's UID is on the record");
+  invariant(state <= State::accepted || state == State::rolling_back || is_final(state) || !record.pod_uid.empty(),
+            "a pod's UID is on the record");
   record.state.enter(state);
   record.cause = cause;
   if (needs_owner(record)) record.owner = machine_.self_.owner;
+  if (is_final(state) && record.quota_wait) record.quota_wait->footprint.reset();
   if (is_live(state)) {
     if (!record.released_at) record.released_at = now.wall;
     begin_start_timeout(record, now);
@@ -151,7 +154,12 @@ Decision Step::conclude() {
   if (has_moved()) calls.forget();
   if (entry_) {
     outcome.last_entry = entry_->reason;
-    Change change{.submission = record, .entry = *entry_, .had_ended = is_final(machine_.on_disk_.state)};
+    if (goal<goal::Start>() && record.kubernetes_user.empty() && orders.kubernetes_user)
+      record.kubernetes_user = *orders.kubernetes_user;
+    Change change{.submission = record,
+                  .entry = *entry_,
+                  .had_ended = is_final(machine_.on_disk_.state),
+                  .was_queued = machine_.on_disk_.state == State::queued};
     if (const auto* read = std::get_if<Closing>(&machine_.scratch_)) {
       change.details = read->details;
       change.log_tail = read->log_tail.value_or("");

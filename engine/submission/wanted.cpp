@@ -63,4 +63,13 @@ const Fields& of_executor() {
   return fields;
 }
 
+const Fields& of_reserving_pod() {
+  static const Fields fields = pod_with({{"name"},
+                                         {"resourceVersion"},
+                                         {"labels", {{"spark-app-selector"}, {"spark-role"}}},
+                                         {"annotations", {{annotation::reservation}, {annotation::driver_container}}}},
+                                        {}, {});
+  return fields;
+}
+
 }  // namespace relight::wanted

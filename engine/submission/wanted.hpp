@@ -13,5 +13,7 @@ const Fields& of_own_pod();
 // For the cache of drivers.
 const Fields& of_any_driver();
 const Fields& of_executor();
+// For the sums of quotas: a driver or an executor.
+const Fields& of_reserving_pod();
 
 }  // namespace relight::wanted

@@ -100,5 +100,11 @@ inline Cause::Code cause_named(std::string_view name) {
 // How the messages of a pending driver and of a holdup begin.
 inline constexpr std::string_view pending_opening = "the driver is pending: ";
 inline constexpr std::string_view holdup_opening = "left to recovery: ";
+// And that of a submission which is not the first in its queue.
+inline constexpr std::string_view behind_opening = "for the first in the queue, ";
+
+inline std::string waiting_for_quota(const std::string& ns, int position, const std::string& why) {
+  return "quota, at place " + std::to_string(position) + " in the queue of " + ns + ": " + why;
+}
 
 }  // namespace relight

@@ -23,7 +23,8 @@ struct Error {
   enum class Kind { failed = 1, bad_input = 2, unsettled = 3 };
   Kind kind = Kind::failed;
   std::string message;
-  bool overloaded = false;  // nothing was done, and the same request may work later
+  bool overloaded = false;   // nothing was done, and the same request may work later
+  bool is_of_quota = false;  // its queue is full
 };
 
 template <class T>

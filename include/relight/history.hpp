@@ -71,7 +71,8 @@ struct Tally {
 // Either is empty if there is nothing to say.
 struct Advice {
   std::string waiting_for;
-  std::string next;  // what to try, with commands in backquotes
+  std::string next;      // what to try, with commands in backquotes
+  std::string spark_ui;  // how to reach it
 };
 
 // An unfinished submission that needs attention.
@@ -92,11 +93,13 @@ struct Story {
   Json job;                   // redacted; null for a pod that was found in the cluster
   Advice advice;
   bool has_kept_log = false;
+  std::optional<int> queue_position;
 };
 
 struct Census {
   std::map<State, int> unfinished;
   std::optional<Instant> oldest_unsettled;
+  std::map<std::string, std::pair<int, Instant>> queues;  // by namespace: its length, and since when the oldest waits
 };
 
 // The port to them. Its calls block, and throw JournalError.
@@ -112,6 +115,8 @@ class HistoryReader {
   virtual std::vector<Concern> concerns(HistoryFilter filter, Instant now, int limit) = 0;
   // The record may be one that only the cluster knows.
   virtual Story story(const Submission& record, Instant now) = 0;
+  // Those that have any row.
+  virtual std::vector<std::string> namespaces() = 0;
   // The tail of a failed driver's log. Empty if none was kept.
   virtual std::string kept_log(std::int64_t row) = 0;
 };

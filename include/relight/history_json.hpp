@@ -28,8 +28,12 @@ inline Json objects_json(const Submission& record) {
 
 inline Json story_json(const Story& story) {
   Json shown = concern_json({story.record, story.advice});
+  shown["spark_ui"] = text_or_null(story.advice.spark_ui);
+  shown["driver_container"] = text_or_null(story.record.driver_container);
+  shown["cause_detail"] = text_or_null(std::string(name_of_code(story.record.cause.code)));
   shown["job"] = story.job;
   shown["has_kept_log"] = story.has_kept_log;
+  shown["queue_position"] = story.queue_position ? Json(*story.queue_position) : Json();
   shown["objects"] = objects_json(story.record);
   shown["starts"] = Json::array();
   shown["timeline"] = Json::array();
@@ -48,6 +52,13 @@ inline Json story_json(const Story& story) {
     }
   }
   return shown;
+}
+
+// A story, less what a list does not have.
+inline Json record_part_of(const Json& story) {
+  Json record = record_json({});
+  for (const auto& member : record.items()) member.value() = field(story, {member.key()});
+  return record;
 }
 
 inline Json tally_json(const Tally& tally, Grouping::By by) {

@@ -4,13 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "relight/json.hpp"
+#include "relight/plan.hpp"
 #include "relight/time.hpp"
 
 namespace relight {
 
 enum class Rerun { never, failed, finished };
 enum class OnInterrupt { resume, rollback };
+
+// What a driver creates as it starts.
+struct InitialExecutors {
+  int count = 0;
+  std::vector<Resource> each;  // a pod and its claims
+  std::vector<Resource> once;
+};
 
 // What a caller asks for, as far as the engine needs to know it. Its Plan is rendered later, if it is admitted.
 struct Job {
@@ -29,6 +36,8 @@ struct Job {
   std::optional<bool> use_gate;             // by default, unless the pod names its own scheduler
   Millis wait_for_mounts{0};
   Millis start_timeout{0};  // zero is no limit
+  Millis wait_for_quota{0};
+  InitialExecutors initial_executors;  // only if it may wait for quota
 };
 
 // What Spark makes up at random for one start. A renderer must derive every such value from these two.

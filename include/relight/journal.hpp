@@ -32,6 +32,7 @@ struct Change {
   Json details;               // as in Job. Unless it is null, it replaces the row's
   bool for_a_cancel = false;  // an insert that may use the reserve of free space
   bool had_ended = false;     // an update of a row that was final
+  bool was_queued = false;    // and of one that was queued
   std::string log_tail;       // to be kept, if it is not empty
 };
 
@@ -61,8 +62,10 @@ inline bool records_a_foreign_pod(const Change& change) {
   return is_foreign(change.submission) && !change.submission.pod_uid.empty();
 }
 
+inline constexpr int longest_queue = 20'000;  // of one namespace
+
 struct CommitResult {
-  enum class Kind { applied, conflict, superseded, no_space };
+  enum class Kind { applied, conflict, superseded, no_space, queue_full };
   Kind kind = Kind::applied;
   Submission stored;  // the row as it is now; empty for an insert that did not apply
 };
@@ -83,6 +86,10 @@ struct Query {
   bool with_plans = true;
   std::optional<std::int64_t> after_row;
   bool has_pre_resources = false;
+  // Each of these needs the cluster and one namespace.
+  bool queued = false;                                 // in the order of their places
+  std::optional<Instant> overdue_at;                   // queued past their deadline, by the server's clock
+  std::optional<Instant> admitted_and_released_since;  // or not yet; they have a footprint, and are not queued
 };
 
 // A collection in which some submission of a namespace has created objects.
@@ -118,6 +125,9 @@ class Journal {
   // As last reported. Empty once the row has ended.
   virtual CountedExecutors counted_executors(std::int64_t row) = 0;
   virtual std::vector<UsedCollection> used_collections(const std::string& cluster) = 0;
+  virtual std::vector<std::string> queued_namespaces(const std::string& cluster) = 0;
+  // From 1. The rows of commands that have died do not count.
+  virtual int position_in_queue(const Submission& queued) = 0;
   virtual int count_unfinished_elsewhere(const std::string& cluster) = 0;
   // The last transition of each SparkCluster whose deletion is not on record, without its verdict.
   virtual std::vector<spark_cluster::Transition> undeleted_spark_clusters(const std::string& cluster) = 0;

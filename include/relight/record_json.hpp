@@ -44,6 +44,7 @@ inline Json record_json(const Submission& record) {
   const auto time = [](std::optional<Instant> value) { return value ? Json(format_timestamp(*value)) : Json(); };
   const Diagnosis* diagnosis = record.diagnosis();
   const auto duration = record.duration();
+  const bool was_queued = record.quota_wait && record.quota_wait->admitted_at;
   return {{"id", record.id},
           {"attempt", record.attempt},
           {"cluster", record.cluster},
@@ -60,8 +61,11 @@ inline Json record_json(const Submission& record) {
           {"error", text(record.error())},
           {"origin", record.origin},
           {"actor", record.actor},
+          {"actor_status", record.actor_is_unverified ? "unverified" : "recorded"},
+          {"kubernetes_user", text(record.kubernetes_user)},
           {"proxy_user", text(record.proxy_user)},
           {"accepted_at", time(record.accepted_at)},
+          {"admitted_at", was_queued ? time(record.admitted_on_server() - record.server_ahead) : Json()},
           {"released_at", time(record.released_at)},
           {"started_at", time(record.started_at)},
           {"ended_at", time(record.ended_at())},

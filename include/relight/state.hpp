@@ -15,6 +15,7 @@
 namespace relight {
 
 enum class State {
+  queued,       // the plan is on disk, and waits for room in a quota
   accepted,     // the plan is on disk
   created,      // the pod's UID is on disk; from here on the pod is never created again
   provisioned,  // everything but the release is done
@@ -29,9 +30,9 @@ enum class State {
 };
 
 // Public, and stored in journals.
-inline constexpr std::array<std::string_view, 11> state_names{"accepted", "created",      "provisioned", "released",
-                                                              "running",  "rolling_back", "succeeded",   "failed",
-                                                              "lost",     "rolled_back",  "cancelled"};
+inline constexpr auto state_names =
+    std::to_array<std::string_view>({"queued", "accepted", "created", "provisioned", "released", "running",
+                                     "rolling_back", "succeeded", "failed", "lost", "rolled_back", "cancelled"});
 
 inline std::string_view name_of(State state) { return state_names.at(static_cast<std::size_t>(state)); }
 inline bool is_unreleased(State state) { return state <= State::provisioned; }

@@ -27,6 +27,15 @@ struct ObjectRecord {
 
 using Labels = std::map<std::string, std::string>;
 
+// What a submission has that may wait for quota. Its times are by the server's clock.
+struct QuotaWait {
+  Instant deadline;
+  std::optional<std::int64_t> place;        // in the queue, if it has an earlier row's and not its own number
+  std::optional<Instant> admitted_at;       // nothing if it never was queued
+  std::optional<Instant> place_kept_until;  // for the start that follows its rollback
+  std::shared_ptr<const Json> footprint;    // see engine/submission/footprint.hpp; null once it has ended
+};
+
 // One row of the journal: one start of one attempt. A rolled-back attempt that starts afresh gets a new row.
 struct Submission {
   std::int64_t row = 0;       // zero until it is inserted
@@ -42,6 +51,7 @@ struct Submission {
   std::string app_name;
   std::string origin;
   std::string actor;
+  bool actor_is_unverified = false;  // it was read off an object, on which anyone who can create one may write it
   std::string proxy_user;
   std::string job_digest;
   std::string settings_digest;
@@ -59,6 +69,8 @@ struct Submission {
   Cause cause;
 
   // What has happened so far. Each stays in history, whatever state follows.
+  std::string kubernetes_user;  // who the API server takes its submitter for; empty if it has not said
+  std::optional<QuotaWait> quota_wait;
   std::string pod_uid;
   std::vector<ObjectRecord> objects;  // all but the pod
   std::optional<Instant> released_at;
@@ -106,9 +118,21 @@ struct Submission {
     return paths;
   }
   Instant accepted_on_server() const { return accepted_at + server_ahead; }
+  // The resume window counts from here.
+  Instant admitted_on_server() const {
+    return quota_wait && quota_wait->admitted_at ? *quota_wait->admitted_at : accepted_on_server();
+  }
+  std::int64_t place_in_queue() const { return quota_wait ? quota_wait->place.value_or(row) : row; }
+  // Its rollback is not the end of its wait for quota.
+  bool keeps_place() const { return quota_wait && quota_wait->place_kept_until; }
+  const Json& footprint() const {
+    static const Json none;
+    return quota_wait && quota_wait->footprint ? *quota_wait->footprint : none;
+  }
   std::string pod_path() const { return core_collection(ns, "pods") + "/" + pod_name; }
 };
 
+inline constexpr const char* api_origin = "api";
 inline constexpr const char* foreign_origin = "foreign";
 inline constexpr const char* resource_origin = "resource";
 
@@ -117,9 +141,14 @@ inline bool is_foreign(const Submission& record) { return record.origin == forei
 // It is a run of a SparkApplication. Every daemon builds the same pod for that, so another may be at work on it too.
 inline bool is_of_resource(const Submission& record) { return record.origin == resource_origin; }
 inline bool is_stock(const Submission& record) { return record.id_label.empty(); }
+// It is queued, and no process stays with it: its caller has been answered, and any daemon may admit it.
+inline bool is_left_to_daemon(const Submission& record) {
+  return record.state == State::queued && (record.origin == api_origin || is_of_resource(record));
+}
 // Whether work is owed that only the owner may do. A released driver can be followed by anyone.
 inline bool needs_owner(const Submission& record) {
-  return record.state == State::rolling_back || (is_unreleased(record.state) && !is_foreign(record));
+  return record.state == State::rolling_back ||
+         (is_unreleased(record.state) && !is_foreign(record) && !is_left_to_daemon(record));
 }
 
 // One line of a submission's append-only history.

@@ -19,6 +19,7 @@ MAY_USE = {
     "engine/controllers/spark_cluster": CONTROLLERS_USE,
     "engine/controllers/application": CONTROLLERS_USE,
     "engine/controllers/schedule": CONTROLLERS_USE,
+    "engine/controllers/quota": CONTROLLERS_USE,
     "store": {"posix", "SQLiteCpp", "sqlite3"},
     "adapters/base": {"posix", "yaml-cpp", "openssl", "simdjson", "spdlog", "cctz"},
     "adapters/loop": {"posix", "adapters/base", "uv"},

@@ -59,7 +59,7 @@ class Pages(unittest.TestCase):
 
     def test_every_command_line_has_a_real_command_and_real_options(self):
         text = "".join(PAGES.values()).replace("\\\n", "")
-        lines = re.findall(r"(?:^|`|build/|-- )relight ([a-z]+)([^`#|\n\"']*)", text, re.MULTILINE)
+        lines = re.findall(r"(?:^|`|build/|-- )relight (?!help)([a-z]+)([^`#|\n\"']*)", text, re.MULTILINE)
         self.assertGreater(len(lines), 30)
         for command, rest in lines:
             self.assertIn(command, commands())
@@ -85,7 +85,7 @@ class Examples(BenchTest):
         script = re.sub(r"\betl\b", bench.namespace, script)
         self.plane.must("POST", f"{bench.api}/serviceaccounts", {"metadata": {"name": "spark"}})
         with open(bench.dir / "said", "w") as said:
-            shell = subprocess.Popen(["sh", "-c", script], env=bench.env, stdout=said, stderr=said)
+            shell = subprocess.Popen(["sh", "-c", script], cwd=bench.dir, env=bench.env, stdout=said, stderr=said)
         self.addCleanup(stop, shell)
         self.assertTrue(wait_for(lambda: "Waiting for application" in (bench.dir / "said").read_text(), 60))
         bench.set_status(bench.expect_complete(), "Succeeded", {DRIVER: 0})

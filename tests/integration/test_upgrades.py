@@ -8,11 +8,11 @@ from contextlib import closing
 
 from tests.support import tools
 from tests.support.bench import DRIVER, Bench, gates, missing_parts, shared_plane
-from tests.support.journals import FOLDER, NAMESPACE, STATES, install_journal, recorded, revive
+from tests.support.journals import FOLDER, NAMESPACE, install_journal, recorded, revive, states_of
 from tests.support.plane import COLLECTIONS, wait_for
 
 FORMATS = range(1, len(list((tools.ROOT / "migrations").glob("*.sql"))) + 1)
-AFTER_RECOVERY = {"accepted": "released", "created": "released", "provisioned": "released", "rolling_back": "cancelled"}
+AFTER_RECOVERY = {"queued": "rolled_back", "accepted": "released", "created": "released", "provisioned": "released", "rolling_back": "cancelled"}
 
 
 def tables_of(path):
@@ -31,12 +31,12 @@ def format_of(path):
 class Fixtures(unittest.TestCase):
     def test_every_migration_has_a_fixture_with_every_state(self):
         header = (tools.ROOT / "include/relight/state.hpp").read_text()
-        self.assertEqual(set(re.findall(r'"(\w+)"', re.search(r"state_names\{(.*?)\}", header, re.S)[1])), set(STATES))
+        self.assertEqual(set(re.findall(r'"(\w+)"', re.search(r"state_names =.*?\{(.*?)\}", header, re.S)[1])), set(states_of(FORMATS[-1])))
         for number in FORMATS:
             path = FOLDER / f"format-{number}.db"
             self.assertTrue(path.exists(), f"{path.name} is missing; make it with: python3 -m tools.journal_fixture")
             self.assertEqual(format_of(path), number)
-            self.assertEqual({row["state"] for row in tables_of(path)["starts"]}, set(STATES))
+            self.assertEqual({row["state"] for row in tables_of(path)["starts"]}, set(states_of(number)))
 
 
 class Upgrades(unittest.TestCase):
@@ -86,7 +86,7 @@ class Upgrades(unittest.TestCase):
                 before = {pod["metadata"]["name"]: pod["metadata"]["uid"] for pod in self.plane.pods(NAMESPACE)}
                 bench.recover()
                 states = {row["id"]: row["state"] for row in bench.history() if row["origin"] == "cli"}
-                self.assertEqual(states, {state: AFTER_RECOVERY.get(state, state) for state in STATES})
+                self.assertEqual(states, {state: AFTER_RECOVERY.get(state, state) for state in states_of(number)})
 
                 objects = self.plane.objects(NAMESPACE)
                 pods = {item["metadata"]["name"]: item for item in objects if item["kind"] == "Pod"}

@@ -8,7 +8,8 @@ target_link_libraries(relight_model PUBLIC relight_include)
 add_library(relight_sim application_promises.cpp application_schedule.cpp application_workload.cpp
   cluster_promises.cpp cluster_schedule.cpp cluster_workload.cpp commands.cpp controllers.cpp
   leftover_promises.cpp leftover_schedule.cpp link.cpp memory_journal.cpp mischief.cpp process.cpp progress.cpp
-  promises.cpp schedule.cpp stage.cpp stateful_sets.cpp stock_spark.cpp submission_schedule.cpp witness.cpp workload.cpp)
+  promises.cpp queue_schedule.cpp quota.cpp schedule.cpp stage.cpp
+  stateful_sets.cpp stock_spark.cpp submission_schedule.cpp witness.cpp workload.cpp)
 target_link_libraries(relight_sim PUBLIC relight_engine relight_model)
 
 add_executable(model_shell model_shell.cpp)

@@ -139,6 +139,7 @@ Reply ApiServer::create(const std::string& collection, Json object, bool is_dry_
       quota != quotas.end() && list(Selector(collection)).size() >= quota->second) {
     return refusal(403, "Forbidden", "exceeded quota");
   }
+  if (auto refused = admit ? admit(collection, object, is_dry_run) : std::nullopt) return *refused;
   if (find(path)) return refusal(409, "AlreadyExists", "already exists");
   if (has_generation(path)) object["metadata"]["generation"] = 1;
   object["metadata"]["uid"] = fmt::format("uid-{}", version_ + 1);

@@ -44,6 +44,7 @@ class ApiServer {
   bool has_volcano = false;                   // its CRD is installed
   std::set<std::string> forbidden;            // such as "patch pods"
   std::map<std::string, std::size_t> quotas;  // by collection
+  std::function<std::optional<Reply>(const std::string& collection, const Json&, bool is_dry_run)> admit;
   std::vector<std::function<void(const ObjectChange&)>> observers;
 
   Reply handle(const Request& request);

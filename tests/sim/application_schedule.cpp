@@ -4,6 +4,7 @@
 #include "tests/sim/application_workload.hpp"
 #include "tests/sim/director.hpp"
 #include "tests/sim/mischief.hpp"
+#include "tests/sim/quota.hpp"
 
 namespace relight::sim {
 namespace {
@@ -31,6 +32,8 @@ class ApplicationDirector : public Director {
     facts_.is_about_applications = true;
     set_the_scene(world_, {});
     facts_.is_obstructed = world_.api.spoils_pod_updates;
+    if (has_quota_) install_quota(world_, 2 + dice_.below(2));
+    if (has_quota_ && dice_.percent(60)) fill_the_quota_for_a_while();
     const bool has_lease = dice_.percent(25);
     for (Mandate& mandate : stage_.mandates) {
       mandate = {
@@ -148,6 +151,15 @@ class ApplicationDirector : public Director {
     cancel(process, the_namespace, "pi", exit_of(process));
   }
 
+  void fill_the_quota_for_a_while() {
+    for (const char* name : {"hog-1", "hog-2"}) {
+      world_.api.create(pods_in(the_namespace),
+                        {{"kind", "Pod"}, {"metadata", {{"name", name}, {"namespace", the_namespace}}}});
+      world_.agenda.after(dice_.up_to(1min),
+                          [&world = world_, name] { world.api.remove(pods_in(the_namespace) + "/" + name); });
+    }
+  }
+
   void delete_a_driver() {
     facts_.is_obstructed = true;
     delete_a_pod(world_);
@@ -165,6 +177,7 @@ class ApplicationDirector : public Director {
   }
 
   const bool is_schedule_ = dice_.percent(12);
+  const bool has_quota_ = !is_schedule_ && dice_.percent(30);
   const std::string version_ = is_schedule_ || dice_.percent(60) ? kubeflow_version : apache_version;
   const std::string kind_ = is_schedule_ ? "ScheduledSparkApplication" : "SparkApplication";
   const std::string path_ = resources_in(the_namespace, version_, kind_) + "/pi";

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "tests/sim/quota.hpp"
 #include "tests/sim/workload.hpp"
 #include "tests/sim/world.hpp"
 
@@ -35,7 +36,9 @@ application::RenderedRun render_run(const Json& resource, const application::Run
   metadata["labels"][dialect.submission_label] = names.submission;
   metadata["ownerReferences"] = owned_by(resource);
   metadata["ownerReferences"][0]["apiVersion"] = resource.at("apiVersion");
-  return {{.ns = ns, .app_name = meta(resource, "name")}, std::move(plan)};
+  Job job{.ns = ns, .app_name = meta(resource, "name")};
+  let_wait_for_quota(job, std::chrono::hours(1));
+  return {std::move(job), std::move(plan)};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "engine/controllers/application/controller.hpp"
 #include "engine/controllers/foreign/controller.hpp"
+#include "engine/controllers/quota/controller.hpp"
 #include "engine/controllers/schedule/controller.hpp"
 #include "engine/controllers/spark_cluster/controller.hpp"
 #include "engine/controllers/submissions/controller.hpp"
@@ -58,6 +59,8 @@ Manager& manager_for(Process& process, Manager::Mode mode, const Mandate& mandat
                                 .watched = mandate.namespaces,
                                 .resume_window = mandate.resume_window,
                                 .delete_ended_after = mandate.delete_ended_after};
+  if (manager.runs_for_ever())
+    manager.add<quota::Controller>(process.engine(), quota::Controller::Options{true, mandate.namespaces});
   auto& recovery = manager.add<RecoveryContext>(process.engine(), options);
   manager.add<submissions::Controller>(recovery);
   if (mandate.lease) manager.use_lease({the_namespace, "lock", process.party.name});
@@ -89,7 +92,13 @@ std::function<void()> submit(Process& process, const Workload& workload, const J
   process.world.say(process.party.name, "submits {}/{} with {}{}{}", job.ns, id, job.settings_digest,
                     wait ? ", and waits" : "", job.rerun == Rerun::never ? "" : ", as a rerun");
   const Millis window = process.world.dice.percent(20) ? std::chrono::seconds(5) : default_resume_window;
-  SubmitRequest request{job, identity_for(job.ns, id), {"cluster", process.party.name, "cli", window}, wait};
+  const bool is_request = process.party.mandate && job.wait_for_quota > Millis(0);
+  if (job.wait_for_quota > Millis(0) && !is_request) {
+    process.run<Manager>(Manager::Mode::for_ever, [](const std::string& /*warning*/) {})
+        .add<quota::Controller>(process.engine(), quota::Controller::Options{});
+  }
+  SubmitRequest request{
+      job, identity_for(job.ns, id), {"cluster", process.party.name, is_request ? api_origin : "cli", window}, wait};
   request.render = [&, id, ns = job.ns](int attempt, const std::optional<std::string>& app_id,
                                         const Callback<Plan>& rendered) {
     const std::string app = app_id.value_or(fmt::format("app-{}", facts.plans.size() + 1));

@@ -43,6 +43,7 @@ class Director {
 };
 
 std::unique_ptr<Director> direct_submissions(Stage& stage);
+std::unique_ptr<Director> direct_queue(Stage& stage);
 std::unique_ptr<Director> direct_leftovers(Stage& stage);
 std::unique_ptr<Director> direct_clusters(Stage& stage);
 std::unique_ptr<Director> direct_applications(Stage& stage);

@@ -96,6 +96,7 @@ struct RowFacts {
   Unreleased unreleased;  // as it last was
   std::vector<EntryFacts> history;
   const Party* owner = nullptr;
+  int times_admitted = 0;  // from the queue
   bool was_provisioned = false;
   bool was_rolling_back = false;
   bool was_repaired = false;
@@ -120,6 +121,7 @@ struct Facts {
   std::set<std::string> wanted;       // namespace/name of each submit's first pod
   std::set<std::string> contested;    // the namespaces in which two parties have wanted one name
   bool clock_has_jumped = false;
+  bool quota_was_too_small = false;  // for a driver and its executor
 
   // The paths of what stock Spark means to create for a driver, by application id.
   std::map<std::string, std::vector<std::string>> stock_parts;

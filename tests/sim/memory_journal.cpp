@@ -20,6 +20,11 @@ struct Tables {
 bool matches(const Query& query, const Submission& row) {
   const auto is = [](const auto& wanted, const auto& value) { return !wanted || *wanted == value; };
   if (!query.namespaces.empty() && std::ranges::count(query.namespaces, row.ns) == 0) return false;
+  if ((query.queued || query.overdue_at) && row.state != State::queued) return false;
+  if (query.overdue_at && row.quota_wait->deadline > *query.overdue_at) return false;
+  if (const auto since = query.admitted_and_released_since;
+      since && (row.state == State::queued || row.footprint().is_null() || row.released_at.value_or(*since) < *since))
+    return false;
   return (!query.unsettled || needs_owner(row)) && (!query.unfinished || !row.ended_at()) && is(query.row, row.row) &&
          is(query.id, row.id) && is(query.pod_name, row.pod_name) && is(query.app_id, row.app_id) &&
          (!query.repaired_since || row.repaired_at >= query.repaired_since) &&
@@ -51,7 +56,10 @@ class MemoryJournal : public Journal {
     for (const Submission& row : tables_->rows) {
       if (matches(query, row)) found.push_back(as_read(row, query.with_plans));
     }
-    std::reverse(found.begin(), found.end());
+    if (!query.overdue_at && !query.admitted_and_released_since) std::reverse(found.begin(), found.end());
+    if (query.queued) std::ranges::stable_sort(found, {}, &Submission::place_in_queue);
+    if (query.overdue_at)
+      std::ranges::stable_sort(found, {}, [](const Submission& row) { return row.quota_wait->deadline; });
     if (query.id) {
       std::stable_sort(found.begin(), found.end(),
                        [](const Submission& one, const Submission& other) { return one.attempt > other.attempt; });
@@ -77,6 +85,21 @@ class MemoryJournal : public Journal {
     return used;
   }
 
+  std::vector<std::string> queued_namespaces(const std::string& /*cluster*/) override {
+    std::set<std::string> names;
+    for (const Submission& row : tables_->rows) {
+      if (row.state == State::queued) names.insert(row.ns);
+    }
+    return {names.begin(), names.end()};
+  }
+
+  int position_in_queue(const Submission& queued) override {
+    const auto is_ahead = [&](const Submission& row) {
+      return row.place_in_queue() < queued.place_in_queue() && (row.owner_alive || is_left_to_daemon(row));
+    };
+    return 1 + static_cast<int>(std::ranges::count_if(find({.namespaces = {queued.ns}, .queued = true}), is_ahead));
+  }
+
   CountedExecutors counted_executors(std::int64_t row) override { return tables_->counted[row]; }
   int count_unfinished_elsewhere(const std::string& /*cluster*/) override { return 0; }
   std::vector<spark_cluster::Transition> undeleted_spark_clusters(const std::string& /*cluster*/) override {
@@ -93,7 +116,7 @@ class MemoryJournal : public Journal {
 
  private:
   Submission as_read(Submission row, bool with_plan) const {
-    row.owner_alive = needs_owner(row) && tables_->live_owners.contains(row.owner);
+    row.owner_alive = (needs_owner(row) || row.state == State::queued) && tables_->live_owners.contains(row.owner);
     if (!with_plan && row.plan()) row.state.as<Unreleased>().plan.reset();
     return row;
   }

@@ -50,6 +50,10 @@ class Process : Clock, Worker, Journal {
   std::vector<UsedCollection> used_collections(const std::string& cluster) override {
     return journal_->used_collections(cluster);
   }
+  std::vector<std::string> queued_namespaces(const std::string& cluster) override {
+    return journal_->queued_namespaces(cluster);
+  }
+  int position_in_queue(const Submission& queued) override { return journal_->position_in_queue(queued); }
   CountedExecutors counted_executors(std::int64_t row) override { return journal_->counted_executors(row); }
   int count_unfinished_elsewhere(const std::string& cluster) override {
     return journal_->count_unfinished_elsewhere(cluster);

@@ -17,6 +17,7 @@ void let_time_pass(Stage& stage) {
 
 std::unique_ptr<Director> director_for(Subject subject, Stage& stage) {
   switch (subject) {
+    case Subject::queue: return direct_queue(stage);
     case Subject::applications: return direct_applications(stage);
     case Subject::leftovers: return direct_leftovers(stage);
     case Subject::clusters: return direct_clusters(stage);
@@ -27,6 +28,7 @@ std::unique_ptr<Director> director_for(Subject subject, Stage& stage) {
 }  // namespace
 
 Subject subject_of(std::uint64_t seed) {
+  if (seed % 10 == 6) return Subject::queue;
   if (seed % 10 == 7) return Subject::applications;
   return seed % 10 == 8 ? Subject::leftovers : seed % 10 == 9 ? Subject::clusters : Subject::submissions;
 }

@@ -16,7 +16,7 @@ struct Run {
 };
 
 // What a schedule is about. Its seed's last digit decides: 7 for applications, 8 for leftovers, 9 for clusters.
-enum class Subject { submissions, applications, leftovers, clusters };
+enum class Subject { submissions, queue, applications, leftovers, clusters };
 Subject subject_of(std::uint64_t seed);
 
 // Plays the schedule that this seed stands for: commands and faults, and then recovery with no faults.

@@ -81,6 +81,7 @@ int main(int count, char** words) {
   app.add_flag("--fail-fast", wanted.stops_at_first, "Stop at the first broken promise");
   using relight::sim::Subject;
   const std::map<std::string, Subject> subjects{{"submissions", Subject::submissions},
+                                                {"queue", Subject::queue},
                                                 {"applications", Subject::applications},
                                                 {"leftovers", Subject::leftovers},
                                                 {"clusters", Subject::clusters}};

@@ -8,6 +8,7 @@
 #include "tests/sim/memory_journal.hpp"
 #include "tests/sim/progress.hpp"
 #include "tests/sim/promises.hpp"
+#include "tests/sim/quota.hpp"
 
 namespace relight::sim {
 namespace {
@@ -64,6 +65,8 @@ void Witness::commits(Party& party, const Submission& row, const HistoryEntry& e
   JournalFacts& journal = facts.journals.at(party.site);
   RowFacts& known = journal.rows[row.row];
   const bool is_new_state = known.now.row == 0 || known.now.state != row.state;
+  const bool is_admitted = known.now.row != 0 && known.now.state == State::queued && row.state == State::accepted;
+  known.times_admitted += is_admitted ? 1 : 0;
   known.noted_after_end |= !is_new_state && is_final(row.state);
   known.now = row;
   if (row.owner == party.owner) known.owner = &party;
@@ -78,9 +81,11 @@ void Witness::commits(Party& party, const Submission& row, const HistoryEntry& e
     facts.pods.at(row.pod_uid).provisioned_at.insert(party.site);
   }
   if (entry.actor.empty() || entry.reason.empty()) judge("on the record: an entry lacks its actor or its reason");
+  if (is_admitted && !facts.clock_has_jumped) judge(check_admission(truth(), party, known));
   if (facts.is_about_applications) return judge(check_outcome(truth(), row));
   if (is_new_state) judge(check_state(truth(), journal, known));
-  if (is_new_state && row.state == State::rolling_back) judge(check_rollback(truth(), party, known));
+  if (is_new_state && row.state == State::rolling_back && !may_leave_queue(truth(), known))
+    judge(check_rollback(truth(), party, known));
 }
 
 void Witness::commits(const Party& party, const spark_cluster::Transition& transition) {

@@ -17,6 +17,10 @@ UNFINISHED = "accepted", "created", "provisioned", "released", "running", "rolli
 STATES = *UNFINISHED, "succeeded", "failed", "lost", "rolled_back", "cancelled"
 
 
+def states_of(number: int) -> tuple[str, ...]:
+    return ("queued", *STATES) if number >= 6 else STATES
+
+
 def recorded(number: int) -> Json:
     """The `history` that the format's own release printed, and the `objects` that were then in the cluster."""
     return json.loads((FOLDER / f"format-{number}.json").read_text())
@@ -48,5 +52,5 @@ def revive(bench: Bench, number: int) -> None:
                 {"old": old, "new": new},
             )
         (latest,) = database.execute("SELECT max(accepted_at) FROM starts").fetchone()
-        for column in "accepted_at", "resume_deadline", "released_at", "ended_at":
+        for column in "accepted_at", "resume_deadline", "released_at", "ended_at", *(["quota_deadline"] if number >= 6 else []):
             database.execute(f"UPDATE starts SET {column} = {column} + ?", [int(time.time() * 1000) - latest])

@@ -54,3 +54,5 @@ export const laterStart = (later, { attempt }) =>
 
 export const recoveredBadge = () =>
   html("span", { class: "badge recovered", title: "Its process died, and another took over" }, "recovered");
+
+export const actorOf = ({ actor, actor_status: status }) => (actor && status === "unverified" ? `${actor} (unverified)` : actor);

@@ -2,7 +2,7 @@
 
 import { causeName } from "./causes.js";
 import { html, notice } from "./dom.js";
-import { laterStart, moment, recoveredBadge, runningTime, stateBadge } from "./format.js";
+import { actorOf, laterStart, moment, recoveredBadge, runningTime, stateBadge } from "./format.js";
 import { changing, cursorsOf, filtering, filterNames, opening, sinceOf } from "./place.js";
 
 // A link without an application id is to the id's latest start.
@@ -44,7 +44,7 @@ function row(submission, anchor, here, concerns) {
     cell("accepted", moment(submission.accepted_at)),
     cell("duration", runningTime(submission)),
     cell("cause", cause, submission.latest && laterStart(submission.latest, submission)),
-    cell("actor", submission.proxy_user ?? submission.actor),
+    cell("actor", submission.proxy_user ?? actorOf(submission)),
     cell("reason", reasonOf(submission)),
   );
 }

@@ -4,6 +4,7 @@ import { causeName } from "./causes.js";
 import { html } from "./dom.js";
 import { executors } from "./executors.js";
 import {
+  actorOf,
   amount,
   duration,
   laterStart,
@@ -101,7 +102,9 @@ function details(status) {
     "Main class": code(status.job?.main_class),
     Arguments: words(status.job?.arguments),
     Labels: words(Object.entries(status.labels).map((label) => label.join("="))),
-    "Submitted by": `${status.actor}${status.proxy_user ? ` as ${status.proxy_user}` : ""} (${status.origin})`,
+    "Submitted by": `${actorOf(status)}${status.proxy_user ? ` as ${status.proxy_user}` : ""} (${status.origin})`,
+    "Kubernetes user": status.kubernetes_user,
+    Admitted: sinceAcceptance(status.admitted_at),
     Released: sinceAcceptance(status.released_at),
     Started: sinceAcceptance(status.started_at),
     Ended: sinceAcceptance(status.ended_at),

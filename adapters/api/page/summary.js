@@ -17,7 +17,7 @@ const outcomes = [
   { name: "rolled back", states: ["rolled_back"] },
   { name: "cancelled", states: ["cancelled"] },
   { name: "succeeded", states: ["succeeded"] },
-  { name: "unfinished", states: ["running", "released", "provisioned", "created", "accepted", "rolling_back"] },
+  { name: "unfinished", states: ["running", "released", "provisioned", "created", "accepted", "queued", "rolling_back"] },
 ];
 
 const countOf = (outcome, tally) => outcome.states.reduce((sum, state) => sum + tally.states[state], 0);

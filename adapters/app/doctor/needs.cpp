@@ -18,7 +18,7 @@ Role submitter_role(const std::string& ns, const spark::Version& spark, bool ser
       {essential, {"list", "watch"}, {"pods"}, "to find a submission and follow its driver and executors"},
       {essential, {"delete"}, {"pods"}, "to roll back, and to cancel a driver and its executors"},
       {policies, {"create", "get"}, {"networkpolicies"}, "from Spark 4.2 on", "networking.k8s.io"},
-      {optional, {"create", "get"}, {"secrets"}, "to give a driver credentials"},
+      {optional, {"create", "get"}, {"secrets"}, "to give a driver credentials, or local files"},
       {optional, {"create", "get"}, {"persistentvolumeclaims"}, "to create a driver's claims"},
       {advised,
        {"get", "list", "create", "update", "delete"},
@@ -30,6 +30,10 @@ Role submitter_role(const std::string& ns, const spark::Version& spark, bool ser
       {optional, {"list", "delete"}, {"configmaps", "services"}, "for recovery to remove what has lost its owner"},
       {optional, {"list"}, {"secrets", "persistentvolumeclaims"}, "for recovery to find those that have no owner"},
       {optional, {"list"}, {"networkpolicies"}, "to judge gated drivers of stock Spark", "networking.k8s.io"},
+      {optional,
+       {"list", "watch"},
+       {"resourcequotas", "limitranges"},
+       "for a wait for quota to keep room for executors"},
       {optional, {"create"}, {"events"}, "for repairs to leave an Event"},
   };
   if (server_has_gates) needs.push_back({advised, {"patch"}, {"pods"}, "to lift the scheduling gate"});

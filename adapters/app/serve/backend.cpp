@@ -30,7 +30,8 @@ api::SubmissionResult result_of(Outcome outcome, bool is_repeat) {
           .unsettled = std::move(outcome.unsettled),
           .is_repeat = is_repeat,
           .refused_with = refusal.overloaded ? 429 : refusal.status,
-          .pod_refused = refusal.of_pod};
+          .pod_refused = refusal.of_pod,
+          .waiting_for = std::move(outcome.waiting_for)};
 }
 
 }  // namespace
@@ -63,10 +64,12 @@ void DaemonBackend::submit(api::ParsedSubmit parsed, Callback<api::SubmissionRes
     done(result_of(std::move(result->outcome), result->is_repeat));
   };
 
-  SubmitRequest request = submit_request(session_, std::move(parsed.application), {"api", parsed.actor, parsed.id});
+  SubmitRequest request =
+      submit_request(session_, std::move(parsed.application), {api_origin, parsed.actor, parsed.id});
   request.progress.on_warning = [ns = request.job.ns, id = parsed.id](const std::string& warning) {
     log::write(log::Level::warning, warning, {{"namespace", ns}, {"id", id}});
   };
+  request.caller.kubernetes_user = parsed.kubernetes_user;
   request.dry_run = parsed.dry_run;
   request.first_plan = std::move(parsed.first_plan);
   call.submitter.emplace(engine_, std::move(request), std::move(finish)).begin();
@@ -88,6 +91,11 @@ void DaemonBackend::find(Query query, Callback<std::vector<Submission>> done) {
   run_on(
       audit_thread_, Error::Kind::failed, [this, query = std::move(query)] { return audit_.find(query); },
       std::move(done));
+}
+
+void DaemonBackend::list_namespaces(Callback<std::vector<std::string>> done) {
+  run_on(
+      audit_thread_, Error::Kind::failed, [this] { return audit_.namespaces(); }, std::move(done));
 }
 
 void DaemonBackend::count(Callback<Census> done) {

@@ -26,6 +26,7 @@ class DaemonBackend : public api::Backend {
   void cancel(const std::string& ns, const std::string& id, const std::string& actor,
               Callback<std::optional<api::SubmissionResult>> done) override;
   void find(Query query, Callback<std::vector<Submission>> done) override;
+  void list_namespaces(Callback<std::vector<std::string>> done) override;
   void count(Callback<Census> done) override;
   void read_history(api::HistoryCall call, Callback<http::Response> done) override;
   void read_log(const Submission& record, const api::LogQuery& query, Callback<api::LogAnswer> done) override {

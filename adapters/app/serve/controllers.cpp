@@ -4,6 +4,7 @@
 
 #include "adapters/app/serve/operator_metrics.hpp"
 #include "adapters/base/crypto.hpp"
+#include "adapters/base/duration.hpp"
 #include "adapters/base/identity.hpp"
 #include "adapters/base/log.hpp"
 #include "adapters/manifest/cluster/cluster_objects.hpp"
@@ -12,6 +13,7 @@
 #include "adapters/manifest/resource.hpp"
 #include "adapters/spark/validation.hpp"
 #include "engine/controllers/application/controller.hpp"
+#include "engine/controllers/quota/controller.hpp"
 #include "engine/controllers/schedule/controller.hpp"
 #include "engine/controllers/spark_cluster/controller.hpp"
 #include "engine/controllers/submissions/retention.hpp"
@@ -22,7 +24,8 @@ namespace {
 RecoveryOptions with_reports(RecoveryOptions options, api::Metrics& metrics) {
   options.on_outcome = [&metrics](State before, const Outcome& outcome) {
     const Submission& record = outcome.record;
-    const bool was_interrupted = !is_foreign(record) && (is_unreleased(before) || before == State::rolling_back);
+    const bool was_interrupted =
+        !is_foreign(record) && before != State::queued && (is_unreleased(before) || before == State::rolling_back);
     if (was_interrupted && !needs_owner(record))
       metrics.recoveries.Add({{"state", std::string(name_of(record.state))}}).Increment();
     log::write(outcome.unsettled ? log::Level::warning : log::Level::info, describe_recovery(before, outcome),
@@ -54,9 +57,14 @@ spark_cluster::Controller::Options cluster_options(const RecoveryOptions& recove
           }};
 }
 
-application::Controller::Options application_options(const SiteFlags& flags, const std::string& server, Clock& clock,
+Millis wait_for_quota_of(const ServeFlags& flags) {
+  return parse_duration(flags.wait_for_quota.value_or("1h"), "--wait-for-quota");
+}
+
+application::Controller::Options application_options(const ServeFlags& flags, const std::string& server, Clock& clock,
                                                      api::Metrics& metrics) {
-  const manifest::SiteOptions site{flags.ingress_url_format, flags.ingress_class_name, flags.kube_scheduler_names};
+  const manifest::SiteOptions site{flags.site.ingress_url_format, flags.site.ingress_class_name,
+                                   flags.site.kube_scheduler_names, wait_for_quota_of(flags)};
   const auto render = [site, server](const Json& resource, const application::RunNames& names, Instant now) {
     auto [job, plan, warnings, ui] =
         manifest::render_resource(resource, {names.app_id, names.pod_name, names.submission}, site, server, now);
@@ -88,6 +96,9 @@ void check_controller_flags(const ServeFlags& flags) {
     throw BadInput("--ingress-url-format, --ingress-class-name and --kube-scheduler-names need --applications");
   if (!site.ingress_url_format.empty())
     manifest::IngressUrl(site.ingress_url_format, "--ingress-url-format", "a", "a").whole("a");
+  if (flags.wait_for_quota && !flags.applications)
+    throw BadInput("--wait-for-quota needs --applications; a request gives spark.relight.waitForQuota");
+  wait_for_quota_of(flags);
   if (!flags.lease) return;
   if (!flags.applications && !flags.spark_clusters) throw BadInput("--lease needs --applications or --spark-clusters");
   lease_options(*flags.lease);
@@ -97,9 +108,11 @@ void add_daemon_controllers(Manager& manager, Engine& engine, RecoverySettings s
                             const std::string& server, api::Metrics& metrics) {
   settings.options = with_reports(std::move(settings.options), metrics);
   if (flags.lease) manager.use_lease(lease_options(*flags.lease));
+  manager.add<quota::Controller>(
+      engine, quota::Controller::Options{true, settings.options.namespaces, settings.options.on_outcome});
   add_controllers(manager, engine, settings, [&](RecoveryContext& recovery) {
     if (!flags.applications) return;
-    manager.add<application::Controller>(recovery, application_options(flags.site, server, engine.clock, metrics));
+    manager.add<application::Controller>(recovery, application_options(flags, server, engine.clock, metrics));
     manager.add<schedule::Controller>(engine, settings.options.namespaces, manifest::read_timetable);
   });
   if (settings.retain) manager.add<submissions::Retention>(engine, settings.options, *settings.retain);

@@ -30,7 +30,7 @@ void wake_without_preempting() {
 }
 
 bool admits_only_own_user(const ServeFlags& flags) {
-  return !flags.token_file && !flags.client_ca && !flags.allow_unauthenticated;
+  return !flags.token_file && !flags.client_ca && !flags.kubernetes_auth && !flags.allow_unauthenticated;
 }
 
 http::Options api_listener(const ServeFlags& flags) {
@@ -39,16 +39,19 @@ http::Options api_listener(const ServeFlags& flags) {
   if (is_exposed && admits_only_own_user(flags)) {
     throw BadInput(fmt::format(
         "--listen {} reaches beyond loopback, where anyone could start pods with this daemon's permissions; "
-        "give --token-file or --client-ca, or else --allow-unauthenticated",
+        "give --kubernetes-auth, --token-file or --client-ca, or else --allow-unauthenticated",
         flags.listen));
   }
-  if (is_exposed && flags.token_file && !flags.tls_cert && !flags.allow_token_without_tls) {
+  if (is_exposed && (flags.token_file || flags.kubernetes_auth) && !flags.tls_cert && !flags.allow_token_without_tls) {
     throw BadInput(
         fmt::format("--listen {} reaches beyond loopback, so the token would cross the network in clear; "
                     "give --tls-cert and --tls-key, or else --allow-token-without-tls",
                     flags.listen));
   }
-  http::Options listener{.address = address.host, .port = address.port, .max_connections = max_api_connections};
+  http::Options listener{.address = address.host,
+                         .port = address.port,
+                         .client_certificate_is_optional = flags.kubernetes_auth,
+                         .max_connections = max_api_connections};
   if (flags.tls_cert) listener.tls = http::read_tls(*flags.tls_cert, *flags.tls_key, flags.client_ca);
   if (is_exposed && !listener.tls) log::warning("without --tls-cert, requests cross the network in clear");
   return listener;
@@ -62,7 +65,10 @@ class Daemon {
       : flags_(flags),
         drain_timeout_(parse_duration(flags_.drain_timeout, "--drain-timeout")),
         listener_(api_listener(flags_)),
-        guard_{http::is_loopback(listener_.address), flags_.allowed_hosts},
+        guard_{.on_loopback = http::is_loopback(listener_.address),
+               .more_hosts = flags_.allowed_hosts,
+               .asks_kubernetes = flags_.kubernetes_auth,
+               .token_needs_certificate = flags_.client_ca.has_value()},
         session_(connection_for(config)),
         loop_(session_.loop) {
     RecoverySettings recovery(config, recovery_flags);
@@ -78,9 +84,11 @@ class Daemon {
     for (const int number : {SIGINT, SIGTERM}) signals_.push_back(loop_.on_signal(number, [this] { on_signal(); }));
     backend_.emplace(session_, journal_path(config.journal), metrics_);
     backend_->engine().active.use_examiner(std::move(examiner));
+    backend_->engine().active.learn_kubernetes_user();
     add_daemon_controllers(backend_->manager(), backend_->engine(), recovery, flags_, session_.server, metrics_);
     backend_->manager().start();
-    api_.emplace(*backend_, metrics_, loop_, api::ServedScope{namespaces, flags_.spark_version});
+    api_.emplace(*backend_, reviews_.emplace(backend_->engine().api, loop_), metrics_, loop_,
+                 api::ServedScope{namespaces, flags_.spark_version});
     log::write(log::Level::info, "listening",
                {{"address", listener_.address},
                 {"port", std::to_string(server_->port())},
@@ -107,8 +115,9 @@ class Daemon {
  private:
   void listen() {
     server_.emplace(loop_, api::guarded(listener_, guard_, metrics_),
-                    [this](const http::Request& request, const http::Respond& respond) {
-                      api_->handle(request, guard_.actor(request), respond);
+                    [this](http::Request request, const http::Respond& respond) {
+                      api::Principal principal = guard_.principal(request);
+                      api_->handle(std::move(request), std::move(principal), respond);
                     });
     if (!flags_.probe_listen) return;
     const http::Address address = http::parse_address(*flags_.probe_listen, "--probe-listen");
@@ -194,6 +203,7 @@ class Daemon {
   std::optional<Poller<http::Tls>> tls_poller_;
   std::vector<Subscription> signals_;
   std::optional<DaemonBackend> backend_;
+  std::optional<api::Reviews> reviews_;
   std::optional<api::Api> api_;
   std::optional<http::Server> server_, probe_server_;  // the first to go, so that a successor can listen
   std::optional<Millis> drain_deadline_;

@@ -42,8 +42,11 @@ void command(Draft& draft) {
   const Inputs& inputs = draft.inputs;
   std::vector<std::string> words{"driver"};
   if (inputs.proxy_user) words.insert(words.end(), {"--proxy-user", *inputs.proxy_user});
-  words.insert(words.end(), {"--properties-file", "/opt/spark/conf/spark.properties", "--class", inputs.main_class,
-                             inputs.main_resource});
+  words.insert(words.end(), {"--properties-file", "/opt/spark/conf/spark.properties"});
+  // Without a class, the driver reads the manifest of the jar that it has been sent.
+  if (!inputs.main_class.empty()) words.insert(words.end(), {"--class", inputs.main_class});
+  const auto sent = inputs.files.local.uris.find(inputs.main_resource);
+  words.push_back(sent == inputs.files.local.uris.end() ? inputs.main_resource : sent->second.front());
   words.insert(words.end(), inputs.arguments.begin(), inputs.arguments.end());
   for (std::string& word : words) draft.container["args"].push_back(std::move(word));
 

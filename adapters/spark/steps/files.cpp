@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include "adapters/base/crypto.hpp"
+#include "adapters/spark/java_text.hpp"
+#include "adapters/spark/local_files.hpp"
 #include "adapters/spark/names.hpp"
 #include "adapters/spark/steps/steps.hpp"
 #include "relight/error.hpp"
@@ -76,6 +79,36 @@ void executor_template(Draft& draft) {
   source["configMap"]["items"][0]["path"] = file;
   draft.mount("pod-template-volume", std::move(source), folder);
   draft.properties["spark.kubernetes.executor.podTemplateFile"] = folder + "/" + file;
+}
+
+// A key has fewer letters to choose from than a file's name, so the files are numbered.
+void local_files(Draft& draft) {
+  const LocalFiles& local = draft.inputs.files.local;
+  if (local.files.empty()) return;
+  for (const bool is_secret : {false, true}) {
+    const std::string volume = is_secret ? "local-files" : "local-scripts";
+    Properties data;
+    Json items;
+    for (const LocalFile& file : local.files) {
+      if (file.is_secret != is_secret) continue;
+      const std::string key = fmt::format("file-{}", data.size() + 1);
+      data[key] = is_secret ? base64_encode(file.bytes) : file.bytes;
+      items.push_back({{"key", key}, {"path", file.name}});
+    }
+    if (data.empty()) continue;
+    const std::string name = draft.prefix + "-" + volume;
+    draft.plan.owned.push_back(draft.data_resource(is_secret ? "Secret" : "ConfigMap", name, data));
+    const Json source{{is_secret ? "secretName" : "name", name}, {"items", items}};
+    draft.mount("relight-" + volume, {{is_secret ? "secret" : "configMap", source}}, local_files_folder(is_secret));
+  }
+  for (const auto& [key, option] : dependency_lists) {
+    const auto list = draft.properties.find(std::string(key));
+    if (list == draft.properties.end()) continue;
+    std::vector<std::string> uris;
+    for (const std::string& uri : split_list(list->second))
+      uris.push_back(local.uris.contains(uri) ? join_list(local.uris.at(uri)) : uri);
+    list->second = join_list(uris);
+  }
 }
 
 // The latch. Its volume lists the keys, so an empty ConfigMap of the same name cannot be mounted in its place.

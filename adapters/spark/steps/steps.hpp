@@ -58,7 +58,11 @@ void refuse_conflicts(Draft& draft);
 void hadoop_conf(Draft& draft);
 void kerberos(Draft& draft);
 void executor_template(Draft& draft);
+void local_files(Draft& draft);
 void conf_map(Draft& draft);
+
+// volcano.cpp
+void volcano(Draft& draft);
 
 }  // namespace steps
 }  // namespace relight::spark

@@ -30,12 +30,14 @@ lease: ""
 extraArgs: []
 
 auth:
-  token: true  # may be false only with tls.clientCertificates
+  # Kubernetes' tokens and RBAC decide who may do what. It binds a ClusterRole, system:auth-delegator.
+  kubernetes: true
+  token: true  # an administrator's; may be false only with `kubernetes` or tls.clientCertificates
   existingSecret: ""  # with the key `token`. Default: a random one, which upgrades keep. Set this under `helm template`
 tls:
   # With tls.crt and tls.key. Default: one that the chart makes, which upgrades keep. Set this under `helm template`.
   secretName: ""
-  clientCertificates: false  # require one that the ca.crt of secretName signed
+  clientCertificates: false  # take those that the ca.crt of secretName signed; `token` then needs one too
   disabled: false  # serve plain HTTP, token and all, for a service mesh that encrypts it
 
 listen:

@@ -43,7 +43,7 @@ Controller::Controller(Manager& manager, RecoveryContext& recovery, Options opti
       options_(std::move(options)),
       runs_(recovery, options_.tools),
       queue_(manager.add_queue(1, std::bind_front(&Controller::reconcile, this))),
-      starts_(manager.add_queue(most_reconciled_at_once, std::bind_front(&Controller::run_errand, this))),
+      starts_(manager, most_reconciled_at_once, std::bind_front(&Controller::run_errand, this)),
       other_errands_(manager.add_queue(most_reconciled_at_once, std::bind_front(&Controller::run_errand, this))) {
   const std::vector<std::string>& namespaces = recovery.options.watched;
   for (const std::string& scope :
@@ -53,6 +53,7 @@ Controller::Controller(Manager& manager, RecoveryContext& recovery, Options opti
   recovery.drivers.on_change([this](const CachedDriver& driver, auto& /*rows*/, const Submission* own,
                                     const Work& work) { return !own && runs_.record_driver(driver, work); });
   recovery.on_row(std::bind_front(&Controller::on_row, this));
+  engine_.quota_queue.on_resources_turn = std::bind_front(&Controller::on_turn, this);
   manager.on_leadership(std::bind_front(&Controller::wake_all, this));
 }
 
@@ -101,7 +102,7 @@ void Controller::on_resource(const Dialect& dialect, const Json& resource, bool 
     tracked.name = {&dialect, ns, object_name(resource)};
     Group& group = groups_[tracked.name];
     group.uids.insert(uid);
-    tracked.machine.emplace(dialect, options_.tools, group.pods, resource);
+    tracked.machine.emplace(dialect, options_.tools, group.pods, starts_, resource);
     // Until the list is whole, a pod that is missing from it may well exist.
     const auto may_step = [this, pods = pod_informers_.at({&dialect, recovery_.options.watched.empty() ? "" : ns})] {
       return pods->is_synced() && manager_.may_act();
@@ -112,6 +113,7 @@ void Controller::on_resource(const Dialect& dialect, const Json& resource, bool 
   }
   gone ? tracked.machine->on_gone() : tracked.machine->on_resource(resource);
   report(tracked);
+  tracked.machine->pack();
   queue_.add(uid);
 }
 
@@ -142,16 +144,32 @@ void Controller::on_pod(const Dialect& dialect, const Json& pod, Presence presen
   drop_if_empty(name);
 }
 
-void Controller::on_row(const Submission& row) {
+std::vector<std::string> Controller::resources_of(const Submission& row) const {
+  std::vector<std::string> uids;
   for (const Dialect* dialect : {&kubeflow_dialect(), &apache_dialect()}) {
     const auto label = row.labels.find(dialect->kind.name_label);
     const auto group = groups_.find({dialect, row.ns, label == row.labels.end() ? row.id : label->second});
-    if (group == groups_.end()) continue;
-    for (const std::string& uid : group->second.uids) {
-      tracked_.at(uid).machine->on_row_changed();
-      queue_.add(uid);
-    }
+    if (group != groups_.end()) uids.insert(uids.end(), group->second.uids.begin(), group->second.uids.end());
   }
+  return uids;
+}
+
+void Controller::on_row(const Submission& row) {
+  for (const std::string& uid : resources_of(row)) {
+    tracked_.at(uid).machine->on_row_changed();
+    queue_.add(uid);
+  }
+}
+
+// Its resource may have changed or gone while no daemon ran. A standby's view can be older than the leader's.
+void Controller::on_turn(const Submission& row) {
+  for (const std::string& uid : resources_of(row)) {
+    if (!tracked_.at(uid).machine->wants_run(row.app_id)) continue;
+    tracked_.at(uid).machine->on_turn();
+    return queue_.add(uid);
+  }
+  if (manager_.is_ready() && (manager_.is_leader() || row.owner == engine_.self.owner || !row.owner_alive))
+    runs_.withdraw(row.row);
 }
 
 void Controller::drop_if_empty(const Name& name) {
@@ -167,6 +185,9 @@ void Controller::reconcile(const Work& work) {
     Tracked& tracked = found->second;
     report(tracked);
     tracked.runner->wake();
+    if (tracked.queued && !tracked.machine->wants_run(tracked.queued->second))
+      runs_.withdraw(std::exchange(tracked.queued, std::nullopt)->first);
+    tracked.machine->pack();
     if (tracked.machine->is_gone()) {
       const Name name = tracked.name;
       report(tracked);
@@ -183,9 +204,13 @@ void Controller::on_decision(const std::string& uid, const Decision& decision) {
   report(tracked);
   if (decision.warning) warn(tracked, "SparkApplicationRetrying", *decision.warning);
   if (!tracked.machine->holdup().empty()) warn(tracked, "SparkApplicationWaiting", tracked.machine->holdup());
+  tracked.machine->pack();
   if (decision.finished) return queue_.add(uid);
-  if (const auto& errand = tracked.machine->errand(); errand && !std::exchange(tracked.is_on_errand, true))
-    (std::holds_alternative<errand::Start>(*errand) ? starts_ : other_errands_).add(uid);
+  const std::optional<Errand>& errand = tracked.machine->errand();
+  if (!errand || std::exchange(tracked.is_on_errand, true)) return;
+  const auto* start = std::get_if<errand::Start>(&*errand);
+  const bool is_new_run = start && !start->has_turn && tracked.machine->phase() == Phase::unsubmitted;
+  is_new_run ? starts_.add(std::get<1>(tracked.name), uid) : other_errands_.add(uid);
 }
 
 void Controller::run_errand(const Work& work) {
@@ -197,6 +222,8 @@ void Controller::run_errand(const Work& work) {
   const auto done = [=, this](std::optional<ErrandResult> result) {
     with_tracked([&](Tracked& tracked) {
       tracked.is_on_errand = false;
+      if (const Submission* row = result && *result && **result ? &(**result)->record : nullptr)
+        tracked.queued = row->state == State::queued ? std::optional(std::pair(row->row, row->app_id)) : std::nullopt;
       result ? tracked.machine->on_errand_done(std::move(*result)) : tracked.machine->drop_errand();
       queue_.add(work.key);
     });
@@ -217,13 +244,17 @@ void Controller::run_errand(const Work& work) {
 // Events follow the statuses that are seen, since two machines write them and a reply may be lost.
 void Controller::report(Tracked& tracked) {
   const Json& resource = tracked.machine->resource();
-  const Json& status = field(resource, {"status"});
   const bool is_counted = manager_.is_leader() && !tracked.machine->is_gone();
-  if (is_counted ? tracked.reported && *tracked.reported == status : !tracked.reported) return;
+  const std::string version = is_counted ? version_of(resource) : "";
+  if (std::exchange(tracked.reported_version, version) == version) return;
+  const Json& status = field(resource, {"status"});
+  const Options::Status after = is_counted ? Options::Status(std::in_place, status) : std::nullopt;
   const Options::Status before =
-      std::exchange(tracked.reported, is_counted ? Options::Status(std::in_place, status) : std::nullopt);
-  options_.on_status(resource, before, tracked.reported);
-  if (!before || !is_counted) return;
+      tracked.reported ? Options::Status(std::in_place, tracked.reported->get()) : std::nullopt;
+  is_counted ? tracked.reported.emplace(status).pack() : tracked.reported.reset();
+  if (before == after) return;
+  options_.on_status(resource, before, after);
+  if (!before || !after) return;
   tracked.last_warning.clear();
   for (const Event& event : tracked.machine->dialect().events(*before, status)) leave_event(tracked, event);
 }

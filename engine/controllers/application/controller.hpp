@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "engine/controllers/application/runs.hpp"
+#include "engine/runtime/fair_queue.hpp"
 #include "engine/runtime/runner.hpp"
 
 namespace relight::application {
@@ -39,7 +40,9 @@ class Controller {
     std::optional<ApplicationMachine> machine;
     std::optional<Runner> runner;
     bool is_on_errand = false;
-    Options::Status reported;
+    std::optional<std::pair<std::int64_t, std::string>> queued;  // its run's row and application id
+    std::optional<PackedJson> reported;                          // its status, as of the version below
+    std::string reported_version;
     std::string last_warning;
   };
 
@@ -48,7 +51,9 @@ class Controller {
   void wake_all();
   void on_resource(const Dialect& dialect, const Json& resource, bool gone);
   void on_pod(const Dialect& dialect, const Json& pod, Informer::Presence presence);
+  std::vector<std::string> resources_of(const Submission& row) const;
   void on_row(const Submission& row);
+  void on_turn(const Submission& row);
   void drop_if_empty(const Name& name);
 
   void reconcile(const Work& work);
@@ -65,7 +70,7 @@ class Controller {
   Runs runs_;
   // All are of UIDs. A backlog of starts holds up no other errand.
   WorkQueue& queue_;
-  WorkQueue& starts_;
+  FairQueue starts_;
   WorkQueue& other_errands_;
   std::map<std::pair<const Dialect*, std::string>, const Informer*> pod_informers_;  // by namespace; "" for all
   std::map<Name, Group> groups_;

@@ -18,10 +18,10 @@ constexpr const char* apaches_finalizer = "sparkapplications.spark.apache.org/fi
 // For the journal to take in an end, with its exception and its log. A full disk must not hold the status up for ever.
 constexpr Millis row_patience = std::chrono::seconds(20);
 
-// Where only the gate was refused, the next start does without it.
+// Where only the gate was refused, the next start does without it. One that keeps its place goes back to the queue.
 bool was_refused(const Submission& row) {
   using enum Cause::Code;
-  return !row.gate_failed &&
+  return !row.gate_failed && !row.keeps_place() &&
          ((row.cause.code >= quota && row.cause.code <= name_taken) || row.cause.code == missing_mount);
 }
 
@@ -123,7 +123,9 @@ void ApplicationMachine::when_unsubmitted() {
 void ApplicationMachine::start_run() {
   const RunNames names = next_run();
   const auto result = start(names);
-  if (!result || !is_fresh()) return;
+  if (!result) return;
+  if (*result && **result && (*result)->value().record.state == State::queued) return wait_in_queue(**result.value());
+  if (!is_fresh()) return;
   if (!*result && result->error().kind == Error::Kind::bad_input)
     return end({End::Kind::refused, "invalid: " + result->error().message, true, names.submission});
   const Outcome outcome = outcome_of(*result);
@@ -143,6 +145,14 @@ void ApplicationMachine::start_run() {
   back_off(outcome.unsettled.value_or(row.cause.message));
 }
 
+// The status says nothing of it, since clients know no such state, and the wait is no attempt.
+void ApplicationMachine::wait_in_queue(const Outcome& queued) {
+  if (!queued.waiting_for.empty()) holdup_ = "it waits for " + queued.waiting_for;
+  if (!has_reached(queued.record.quota_wait->deadline)) return;
+  on_turn();
+  start(next_run());
+}
+
 void ApplicationMachine::when_submitted() {
   std::optional<DriverPod> driver;
   for (const auto& [uid, pod] : pods_.drivers) {
@@ -156,7 +166,7 @@ void ApplicationMachine::when_submitted() {
     if (found != drivers->end()) driver = *found;
   }
   const bool has_ended = !driver || driver->is_deleted || driver->view.ending;
-  if (!has_ended && (turn_aside() || !confirm_release(*driver))) return;
+  if (!has_ended && (turn_aside() || !confirm_release(*driver) || gives_way_to_backlog(*driver))) return;
 
   // The journal knows what the pod does not say: the exception, a missing mount, a node that has died.
   static const std::optional<Submission> not_needed;
@@ -186,6 +196,14 @@ bool ApplicationMachine::confirm_release(const DriverPod& driver) {
   if (released_uid_ == driver.uid) return true;
   back_off(outcome.unsettled.value_or(row.cause.message));
   return false;
+}
+
+// What a driver waits for is soon out of date. While other runs wait to be submitted, one write tells of its release
+// and its start together.
+bool ApplicationMachine::gives_way_to_backlog(const DriverPod& driver) {
+  constexpr Millis longest_delay = std::chrono::seconds(30);
+  return starts_.has_backlog() && !standing_.releasing.empty() && !driver.view.started && !driver.is_leaving() &&
+         !wait_for("the start of " + driver.uid, longest_delay);
 }
 
 void ApplicationMachine::report_progress(const DriverPod& driver, const std::optional<Submission>& row) {

@@ -17,11 +17,13 @@ std::string key_of(const errand::FindRow& wanted) { return wanted.pod_name + "/"
 
 }  // namespace
 
-ApplicationMachine::ApplicationMachine(const Dialect& dialect, const Tools& tools, Pods& pods, const Json& resource)
+ApplicationMachine::ApplicationMachine(const Dialect& dialect, const Tools& tools, Pods& pods, const FairQueue& starts,
+                                       const Json& resource)
     : ResourceMachine(dialect.kind.path(namespace_of(resource), object_name(resource))),
       dialect_(dialect),
       tools_(tools),
-      pods_(pods) {}
+      pods_(pods),
+      starts_(starts) {}
 
 void ApplicationMachine::on_changed() {
   standing_ = dialect_.read(resource());
@@ -39,6 +41,13 @@ void ApplicationMachine::on_changed() {
 void ApplicationMachine::on_row_changed() {
   row_.reset();
   has_row_changed_ = true;
+}
+
+void ApplicationMachine::on_turn() { has_turn_ = true; }
+
+bool ApplicationMachine::wants_run(const std::string& app_id) const {
+  return !is_gone() && !is_terminating(resource()) && standing_.phase == Phase::unsubmitted &&
+         !standing_.is_suspended && standing_.cancelled_by.empty() && next_run().app_id == app_id;
 }
 
 // A read that is older than the pod must not be taken to show that the resource does not name it.
@@ -163,8 +172,8 @@ const std::optional<Submission>* ApplicationMachine::find_row(const errand::Find
 }
 
 std::optional<ErrandResult> ApplicationMachine::start(const RunNames& names) {
-  if (started_ && started_->first == names.app_id) return started_->second;
-  ask_for(errand::Start{names});
+  if (started_ && started_->first == names.app_id && !has_turn_) return started_->second;
+  ask_for(errand::Start{names, std::exchange(has_turn_, false)});
   return std::nullopt;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/controllers/application/dialect.hpp"
+#include "engine/runtime/fair_queue.hpp"
 #include "engine/runtime/resource_machine.hpp"
 #include "engine/submission/orders.hpp"
 #include "relight/job.hpp"
@@ -33,6 +34,7 @@ namespace errand {
 // Takes a run to its release, from wherever any process has left it.
 struct Start {
   RunNames names;
+  bool has_turn = false;  // if it is queued, it is worth asking again
 };
 // Finds the row of the driver with this UID or, if that is not known, this application id.
 struct FindRow {
@@ -53,18 +55,24 @@ using ErrandResult = Result<std::optional<Outcome>>;
 // empty journal carries on where a killed one stopped.
 class ApplicationMachine : public ResourceMachine {
  public:
-  // The informers keep `pods` up to date.
-  ApplicationMachine(const Dialect& dialect, const Tools& tools, Pods& pods, const Json& resource);
+  // The informers keep `pods` up to date. `starts` has the runs of all resources that wait to be submitted.
+  ApplicationMachine(const Dialect& dialect, const Tools& tools, Pods& pods, const FairQueue& starts,
+                     const Json& resource);
 
   void on_driver_changed();
   void on_row_changed();
+  // Its queued run's turn has changed.
+  void on_turn();
   void on_errand_done(ErrandResult result);
   void drop_errand() { errand_.reset(); }
 
   const Dialect& dialect() const { return dialect_; }
+  Phase phase() const { return standing_.phase; }
   const std::optional<Errand>& errand() const { return errand_; }
   // The resource has changed since it was asked for.
   bool is_errand_outdated() const { return is_errand_outdated_; }
+  // Whether the run with this application id is the one that it is to start next.
+  bool wants_run(const std::string& app_id) const;
   // What it has waited for longer than is usual, if anything.
   const std::string& holdup() const { return holdup_; }
 
@@ -82,8 +90,10 @@ class ApplicationMachine : public ResourceMachine {
   void when_deleted();
   void when_cancelled();
   void start_run();
+  void wait_in_queue(const Outcome& queued);
   bool confirm_release(const DriverPod& driver);
   void report_progress(const DriverPod& driver, const std::optional<Submission>& row);
+  bool gives_way_to_backlog(const DriverPod& driver);
   void record_end(const std::optional<DriverPod>& driver, const std::optional<Submission>& row);
 
   // machine.cpp
@@ -118,6 +128,7 @@ class ApplicationMachine : public ResourceMachine {
   const Dialect& dialect_;
   const Tools& tools_;
   Pods& pods_;
+  const FairQueue& starts_;
   Standing standing_;
   std::string spec_digest_;
   std::string operators_spec_;  // SUBMISSION/DIGEST, for a run that an operator submitted
@@ -131,6 +142,7 @@ class ApplicationMachine : public ResourceMachine {
   std::optional<std::pair<std::string, std::optional<Submission>>> row_;  // by what was asked for
   std::optional<std::string> trouble_;                                    // of an errand
   bool has_met_a_namesake_ = false;
+  bool has_turn_ = false;
   std::string released_uid_, stopped_uid_;
   std::optional<std::vector<Resource>> companions_;  // of this version of the resource, without their specs
 

@@ -23,6 +23,16 @@ int attempt_after(const Rows& rows, int at_least) {
   return std::max(at_least, rows.front().attempt + (rows.front().state == State::rolled_back ? 0 : 1));
 }
 
+// Another start of the same run would only wait all over again.
+bool has_waited_in_vain(const Submission& row) {
+  return row.state == State::rolled_back && row.cause.code == Cause::Code::quota && row.quota_wait &&
+         !row.keeps_place();
+}
+
+Orders withdrawing() {
+  return {goal::RollBack{"withdrawn from the queue: its SparkApplication no longer asks for it"}};
+}
+
 // The journal has no plan of it, so its settings are read from its pod and its ConfigMap, for the next commit.
 void describe_and_advance(Step& step) {
   if (step.record.state != State::released || describe_driver(step)) advance(step);
@@ -47,7 +57,7 @@ Orders orders_to_stop(const Submission& row, const Cause& why) {
 }  // namespace
 
 void Runs::carry_out(const Errand& errand, const Dialect& dialect, const Json& resource, const Listener& listener) {
-  if (const auto* begin = std::get_if<errand::Start>(&errand)) return start(begin->names, dialect, resource, listener);
+  if (const auto* begin = std::get_if<errand::Start>(&errand)) return start(*begin, dialect, resource, listener);
   if (const auto* wanted = std::get_if<errand::FindRow>(&errand)) return find_row(*wanted, resource, listener);
   const auto& stop = std::get<errand::Stop>(errand);
   run(stop.row, orders_to_stop(stop.row, stop.why), listener);
@@ -57,19 +67,30 @@ Query Runs::rows_of(const std::string& ns, const std::string& name) const {
   return {.cluster = engine_.cluster, .namespaces = {ns}, .id = name, .limit = recent_rows};
 }
 
-void Runs::start(const RunNames& names, const Dialect& dialect, const Json& resource, const Listener& listener) {
+void Runs::start(const errand::Start& wanted, const Dialect& dialect, const Json& resource, const Listener& listener) {
   engine_.journal.find(
       rows_of(namespace_of(resource), object_name(resource)), [=, this, &dialect](const Result<Rows>& rows) {
-        rows ? start_after(*rows, names, dialect, resource, listener) : listener.done(tl::unexpected(rows.error()));
+        rows ? start_after(*rows, wanted, dialect, resource, listener) : listener.done(tl::unexpected(rows.error()));
       });
 }
 
-void Runs::start_after(const Rows& rows, const RunNames& names, const Dialect& dialect, const Json& resource,
+void Runs::start_after(const Rows& rows, const errand::Start& wanted, const Dialect& dialect, const Json& resource,
                        const Listener& listener) {
+  const RunNames& names = wanted.names;
+  if (!rows.empty() && is_left_to_daemon(rows.front()) && is_of_resource(rows.front()) &&
+      rows.front().app_id != names.app_id) {
+    return run(rows.front(), withdrawing(), {[=, this, &dialect](const ErrandResult& withdrawn) {
+                 withdrawn.value()->unsettled
+                     ? listener.done(fail(Error::Kind::unsettled, *withdrawn.value()->unsettled))
+                     : start(wanted, dialect, resource, listener);
+               }});
+  }
   const auto earlier = std::ranges::find(rows, names.app_id, &Submission::app_id);
   const bool goes_on =
       earlier != rows.end() && !is_foreign(*earlier) && (!is_final(earlier->state) || earlier->released_at);
-  if (goes_on && !needs_owner(*earlier)) return listener.done(Outcome{*earlier});
+  const bool is_called = goes_on && earlier->state == State::queued && wanted.has_turn;
+  if (goes_on && !needs_owner(*earlier) && !is_called) return listener.done(Outcome{*earlier});
+  if (earlier != rows.end() && has_waited_in_vain(*earlier)) return listener.done(Outcome{*earlier});
   if (goes_on && dialect.read(resource).phase == Phase::submitted)  // so the status needs nothing of a plan
     return run(*earlier, {.claim = claim_for(dialect, resource, {names})}, listener);
 
@@ -102,18 +123,25 @@ void Runs::start_after(const Rows& rows, const RunNames& names, const Dialect& d
   }
   const Orders orders{
       .claim = claim_for(dialect, resource,
-                         {.names = {names.app_id, names.submission, rendered.plan.pod.name()}, .ui = rendered.ui})};
+                         {.names = {names.app_id, names.submission, rendered.plan.pod.name()}, .ui = rendered.ui}),
+      .queue = engine_.quota_queue.turn_of ? &engine_.quota_queue : nullptr};
   if (goes_on) return run(*earlier, orders, listener);
 
   std::ranges::for_each(rendered.warnings, listener.on_ignored_field);
   rendered.job.on_interrupt = OnInterrupt::resume;
   Submission row = accept({rendered.job, identity, caller, attempt, now}, std::move(rendered.plan));
-  insert_row(engine_, {std::move(row), latest_of(rows), rendered.job.details},
-             [=, this](Result<std::optional<Submission>> stored) {
-               if (stored && *stored) return run(std::move(**stored), orders, listener);
-               listener.done(fail(Error::Kind::unsettled,
-                                  stored ? "another process has just added to its history" : stored.error().message));
-             });
+  insert_start(engine_, {std::move(row), latest_of(rows), rendered.job.details},
+               [=, this](Result<std::optional<Submission>> stored) {
+                 if (stored && *stored) return run(std::move(**stored), orders, listener);
+                 listener.done(fail(Error::Kind::unsettled,
+                                    stored ? "another process has just added to its history" : stored.error().message));
+               });
+}
+
+void Runs::withdraw(std::int64_t row) {
+  engine_.journal.find_first({.row = row}, [this](const Result<std::optional<Submission>>& found) {
+    if (found && *found && (*found)->state == State::queued) run(**found, withdrawing(), {[](const ErrandResult&) {}});
+  });
 }
 
 void Runs::find_row(const errand::FindRow& wanted, const Json& resource, const Listener& listener) {

@@ -17,12 +17,15 @@ class Runs {
   };
   void carry_out(const Errand& errand, const Dialect& dialect, const Json& resource, const Listener& listener);
 
+  // Takes a row out of the queue for quota, if it is still there.
+  void withdraw(std::int64_t row);
+
   // Gives a row to a released driver that an operator or another journal started. False if it is no resource's.
   bool record_driver(const CachedDriver& driver, const Work& work);
 
  private:
-  void start(const RunNames& names, const Dialect& dialect, const Json& resource, const Listener& listener);
-  void start_after(const std::vector<Submission>& rows, const RunNames& names, const Dialect& dialect,
+  void start(const errand::Start& wanted, const Dialect& dialect, const Json& resource, const Listener& listener);
+  void start_after(const std::vector<Submission>& rows, const errand::Start& wanted, const Dialect& dialect,
                    const Json& resource, const Listener& listener);
   void find_row(const errand::FindRow& wanted, const Json& resource, const Listener& listener);
   void run(Submission row, Orders orders, const Listener& listener);

@@ -27,6 +27,16 @@ void ActiveSubmissions::run(Submission record, Orders orders, Progress progress,
   }
 }
 
+void ActiveSubmissions::learn_kubernetes_user() {
+  runtime_.client.send(self_review(), [this](const Reply& reply) {
+    kubernetes_user_ = text_field(reply.body, {"status", "userInfo", "username"});
+  });
+}
+
+void ActiveSubmissions::wake(std::int64_t row) {
+  if (Run& run = runs_.at(turns_.at(row).front()); run.takes_input()) run.runner->wake();
+}
+
 void ActiveSubmissions::interrupt(const std::string& signal) {
   interruption_ = signal;
   for (auto& [id, run] : runs_) {
@@ -40,6 +50,7 @@ void ActiveSubmissions::begin(RunId id) {
   Run& run = runs_.at(id);
   const Now now = runtime_.clock.now();
   if (examiner_) run.orders.examiner = &*examiner_;
+  run.orders.kubernetes_user = &kubernetes_user_;
   if (run.orders.wait) {
     run.orders.executors = [&run](const Submission& record) {
       return run.executors ? run.executors->executors_of(record) : std::nullopt;
@@ -47,7 +58,7 @@ void ActiveSubmissions::begin(RunId id) {
   }
   SubmissionMachine& machine = run.machine.emplace(run.record, run.orders, runtime_.self, now);
   const auto reviewed = routes_.find(run.record.ns);
-  if (reviewed != routes_.end() && now.steady < reviewed->second.until && run.record.state == State::accepted)
+  if (reviewed != routes_.end() && now.steady < reviewed->second.until && run.record.state <= State::accepted)
     machine.use_route(reviewed->second.route);
   if (interruption_) machine.interrupt(*interruption_);
   if (run.progress.on_record) run.progress.on_record(run.record);
@@ -65,6 +76,9 @@ void ActiveSubmissions::on_decision(RunId id, Run& run, const Decision& decision
     routes_[record.ns] = {*route, runtime_.clock.now().steady + review_lifetime};
   if (std::exchange(run.record.revision, record.revision) != record.revision && run.progress.on_record)
     run.progress.on_record(record);
+  const std::string& waiting_for = run.machine->outcome().waiting_for;
+  if (std::exchange(run.waiting_for, waiting_for) != waiting_for && run.progress.on_queued)
+    run.progress.on_queued(waiting_for);
   if (decision.finished) {
     run.ending = runtime_.clock.after(Millis(0), [this, id] { end(id); });
     return;

@@ -20,6 +20,7 @@ struct Progress {
   std::function<void(const Json& pod)> on_pod;       // from the watch, while waiting
   std::function<void(const std::string&)> on_warning;
   std::function<void()> on_waiting;  // on another party, or for its turn; it may be called again
+  std::function<void(const std::string& waiting_for)> on_queued;  // and whenever that changes
 };
 
 // The submissions that this process is working on. Each has a machine on a runner, and is told from here of what a
@@ -31,8 +32,15 @@ class ActiveSubmissions {
   // From now on failures are examined, and others' drivers described.
   void use_examiner(Examiner examiner) { examiner_ = std::move(examiner); }
 
+  // Asks the API server who this process is. Nothing waits for the answer, which new rows get at their next commit.
+  void learn_kubernetes_user();
+  const std::string& kubernetes_user() const { return kubernetes_user_; }
+
   // `done` comes on a later turn of the loop. Runs of one row take turns, but a cancel does not wait for its own.
   void run(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> done);
+
+  // Steps the row's machine, since its turn in the queue has changed.
+  void wake(std::int64_t row);
 
   bool empty() const { return runs_.empty(); }
   bool contains(std::int64_t row) const { return turns_.contains(row); }
@@ -59,7 +67,7 @@ class ActiveSubmissions {
     std::optional<Runner> runner;
     std::optional<ExecutorTracker> executors;
     std::optional<Informer> pod_informer, executor_informer;
-    std::string last_warning;
+    std::string last_warning, waiting_for;
     Subscription ending;
 
     bool takes_input() const { return runner && !runner->is_finished(); }
@@ -81,6 +89,7 @@ class ActiveSubmissions {
 
   Runtime& runtime_;
   std::optional<Examiner> examiner_;
+  std::string kubernetes_user_;
   RunId last_run_ = 0;
   std::map<RunId, Run> runs_;
   std::map<std::int64_t, std::deque<RunId>> turns_;  // by row

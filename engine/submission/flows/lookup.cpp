@@ -154,6 +154,28 @@ void describe_pod(RetryingClient& client, const std::string& cluster, const Json
   });
 }
 
+void insert_start(Engine& engine, NewRow row, Callback<std::optional<Submission>> done) {
+  Submission& record = row.record;
+  if (record.kubernetes_user.empty()) record.kubernetes_user = engine.active.kubernetes_user();
+  if (!record.quota_wait || record.state != State::accepted) return insert_row(engine, std::move(row), std::move(done));
+  const std::optional<Submission>& before = row.follows;
+  const bool inherits_place = before && before->state == State::rolled_back && before->keeps_place() &&
+                              engine.clock.now().on_server() <= before->quota_wait->place_kept_until;
+  if (inherits_place) {
+    record.quota_wait->place = before->place_in_queue();
+    if (before->cause.code == Cause::Code::quota) record.quota_wait->deadline = before->quota_wait->deadline;
+  }
+  const std::string ns = record.ns;
+  auto insert = [&engine, row = std::move(row), done = std::move(done)](bool is_queued) mutable {
+    if (is_queued) {
+      row.record.state.enter(State::queued);
+      row.record.cause = "it has joined the queue for quota";
+    }
+    insert_row(engine, std::move(row), std::move(done));
+  };
+  inherits_place ? insert(true) : engine.quota_queue.is_needed(ns, std::move(insert));
+}
+
 void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> done) {
   Change change{
       .submission = std::move(row.record), .details = std::move(row.details), .for_a_cancel = row.for_a_cancel};
@@ -177,6 +199,11 @@ void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> 
                                  [done](Outcome outcome) { done(std::move(outcome.record)); });
       case CommitResult::Kind::superseded:
       case CommitResult::Kind::conflict: return done(std::nullopt);
+      case CommitResult::Kind::queue_full:
+        return done(tl::unexpected(
+            Error{.message = fmt::format("the namespace's queue for quota is at its limit of {}", longest_queue),
+                  .overloaded = true,
+                  .is_of_quota = true}));
       case CommitResult::Kind::no_space: break;
     }
     done(tl::unexpected(

@@ -47,7 +47,9 @@ struct NewRow {
   bool for_a_cancel = false;
 };
 
-// Gives a new start, or a pod found in the cluster, its row. Nothing if the id's latest row has changed.
+// Gives a new start its row: `queued` if it has to wait for quota, and otherwise `accepted`.
+void insert_start(Engine& engine, NewRow row, Callback<std::optional<Submission>> done);
+// Gives any row to the journal, such as that of a pod found in the cluster. Nothing if the id's latest row has changed.
 void insert_row(Engine& engine, NewRow row, Callback<std::optional<Submission>> done);
 
 }  // namespace relight

@@ -57,7 +57,8 @@ void RecoveryContext::queue_uncached(Whose whose, WorkQueue& queue, const Work& 
   const auto find = [foreign = whose == Whose::foreign, scope = scope(), cached = drivers.uids()](Journal& journal) {
     Rows rows;
     for_each_unfinished(journal, scope, [&](const Submission& row) {
-      if (is_foreign(row) == foreign && !needs_owner(row) && !cached.contains(row.pod_uid)) rows.push_back(row.row);
+      if (row.state == State::queued || needs_owner(row)) return;
+      if (is_foreign(row) == foreign && !cached.contains(row.pod_uid)) rows.push_back(row.row);
     });
     return rows;
   };

@@ -14,7 +14,8 @@ Orders replacing() { return {goal::RollBack{"replaced by a repeat with other set
 
 // A made-up id is new. But a deadline needs the server's time, which the look-up tells.
 bool needs_look_up(const Job& job) {
-  return job.id || job.on_interrupt == OnInterrupt::resume || job.wait_for_mounts > Millis(0);
+  return job.id || job.on_interrupt == OnInterrupt::resume || job.wait_for_mounts > Millis(0) ||
+         job.wait_for_quota > Millis(0);
 }
 
 }  // namespace
@@ -56,7 +57,11 @@ void Submitter::judge(const Latest& latest) {
       return finish(fail(Error::Kind::failed,
                          fmt::format("attempt {} cannot start while the driver in Pod {}/{} may still be running",
                                      admission.attempt, request_.job.ns, *latest.unended_pod)));
-    case Admission::Kind::settle: return settle(*current, {});
+    case Admission::Kind::settle:
+      // A request does not stay with what is queued.
+      if (current->state == State::queued && !stays_in_queue() && (current->owner_alive || is_left_to_daemon(*current)))
+        return finish(Submitted{{*current}});
+      return settle(*current, {});
     case Admission::Kind::replace:
       return prepare(current->attempt, [this, record = *current] { settle(record, replacing()); });
     case Admission::Kind::attach:
@@ -105,7 +110,8 @@ void Submitter::start(int attempt, const std::optional<Submission>& follows) {
       run(std::move(stored), {.goal = goal::Start{}, .wait = request_.wait}, request_.progress,
           [this](Outcome outcome) {
             const bool never_ran = outcome.record.state == State::rolled_back;
-            if (never_ran && (outcome.lost_race || outcome.record.gate_failed)) return look_up();
+            if (never_ran && (outcome.lost_race || outcome.record.gate_failed || outcome.record.keeps_place()))
+              return look_up();
             finish(Submitted{.outcome = std::move(outcome), .is_repeat = false});
           });
     });
@@ -115,8 +121,9 @@ void Submitter::start(int attempt, const std::optional<Submission>& follows) {
 void Submitter::settle(const Submission& record, Orders orders) {
   const bool cancelled_before = !record.cancelled_by.empty();
   // A start that is only being cleared away or refreshed is not this command's to show.
-  const bool will_release =
-      is_unreleased(record.state) && !std::holds_alternative<goal::RollBack>(orders.goal) && !cancelled_before;
+  const bool will_release = is_unreleased(record.state) && !std::holds_alternative<goal::RollBack>(orders.goal) &&
+                            !cancelled_before &&
+                            (record.state != State::queued || record.owner_alive || is_left_to_daemon(record));
   run(record, std::move(orders), will_release ? request_.progress : Progress{}, [=, this](Outcome outcome) {
     // A rerun must not revive what was cancelled after this command began.
     const bool cancelled_meanwhile = outcome.record.state == State::cancelled && !cancelled_before;
@@ -144,17 +151,22 @@ void Submitter::insert(Submission record, const std::optional<Submission>& follo
   Json details = record.settings_digest == request_.job.settings_digest ? request_.job.details : Json();
   if (record.plan() && !record.plan()->uploads.empty()) details["uploads"] = record.plan()->uploads;
   writing_ = true;
-  insert_row(engine_, {std::move(record), follows, std::move(details), request_.caller.actor},
-             [this, inserted = std::move(inserted)](Result<std::optional<Submission>> stored) {
-               writing_ = false;
-               if (!stored) return finish(tl::unexpected(stored.error()));
-               *stored ? inserted(std::move(**stored)) : look_up();
-             });
+  (record.plan() ? insert_start : insert_row)(
+      engine_, {std::move(record), follows, std::move(details), request_.caller.actor},
+      [this, inserted = std::move(inserted)](Result<std::optional<Submission>> stored) {
+        writing_ = false;
+        if (!stored) return finish(tl::unexpected(stored.error()));
+        *stored ? inserted(std::move(**stored)) : look_up();
+      });
 }
 
 void Submitter::run(Submission record, Orders orders, Progress progress, std::function<void(Outcome)> ran) {
   writing_ = true;
   orders.actor = request_.caller.actor;
+  orders.stays_in_queue = stays_in_queue();
+  orders.resumes_once_queued = !stays_in_queue() && !request_.job.on_interrupt;
+  if (engine_.quota_queue.turn_of && (record.origin == api_origin) != stays_in_queue())
+    orders.queue = &engine_.quota_queue;
   engine_.active.run(std::move(record), std::move(orders), std::move(progress),
                      [this, ran = std::move(ran)](Outcome outcome) {
                        writing_ = false;

@@ -42,6 +42,7 @@ class Submitter {
   void interrupt();
 
  private:
+  bool stays_in_queue() const { return request_.caller.origin != api_origin; }
   void rehearse();
   void look_up();
   void judge(const Latest& latest);

@@ -19,6 +19,7 @@ struct StalledBackend : Backend {
     done(std::nullopt);
   }
   void find(Query /*query*/, Callback<std::vector<Submission>> done) override { done({}); }
+  void list_namespaces(Callback<std::vector<std::string>> done) override { done({}); }
   void count(Callback<Census> done) override { done({}); }
   void read_history(HistoryCall /*call*/, Callback<http::Response> done) override {
     questions.push_back(std::move(done));
@@ -35,11 +36,17 @@ struct StalledBackend : Backend {
   Result<void> journal;
 };
 
+// Nobody is asked about a caller who is an administrator.
+struct NoCluster : Cluster {
+  void send(Request request, std::function<void(Reply)> /*on_reply*/) override { ADD_FAILURE() << request.path; }
+  Subscription watch(std::string /*collection*/, WatchHandlers /*handlers*/) override { return {}; }
+};
+
 struct Routes : testing::Test {
   // Zero while there is no answer.
   int status(const std::string& method, const std::string& path, const std::string& body = "") {
     auto answered = std::make_shared<int>(0);
-    api.handle({method, path, {}, {{"content-type", "Application/JSON; charset=utf-8"}}, body}, "tester",
+    api.handle({method, path, {}, {{"content-type", "Application/JSON; charset=utf-8"}}, body}, {"tester"},
                [answered](const http::Response& reply) { *answered = reply.status; });
     return *answered;
   }
@@ -50,7 +57,10 @@ struct Routes : testing::Test {
   StalledBackend backend;
   Metrics metrics;
   Loop loop;
-  Api api{backend, metrics, loop, {}, {.submits = 2, .more_requests = 1, .history_calls = 2, .body_bytes = 2000}};
+  NoCluster cluster;
+  Reviews reviews{cluster, loop};
+  Api api{backend, reviews, metrics,
+          loop,    {},      {.submits = 2, .more_requests = 1, .history_calls = 2, .body_bytes = 2000}};
 };
 
 TEST_F(Routes, AFullQueueRefusesSubmitsButNotCancelsOrProbes) {
@@ -136,8 +146,8 @@ TEST(Guard, WithNoCredentialsOnlyTheOwnUserAndRootPass) {
   for (const auto user : {http::PeerUser::stranger, http::PeerUser::unknown})
     EXPECT_EQ(guard.refusal(from(user)).value_or(http::Response()).status, 403);
   for (const auto user : {http::PeerUser::own, http::PeerUser::root}) EXPECT_FALSE(guard.refusal(from(user)));
-  EXPECT_EQ(guard.actor(from(http::PeerUser::own)), "ada@127.0.0.1");
-  EXPECT_EQ(guard.actor(from(http::PeerUser::root)), "root@127.0.0.1");
+  EXPECT_EQ(guard.principal(from(http::PeerUser::own)).actor, "ada@127.0.0.1");
+  EXPECT_EQ(guard.principal(from(http::PeerUser::root)).actor, "root@127.0.0.1");
 }
 
 TEST(Guard, HostCountsOnLoopbackAndOriginEverywhere) {

@@ -60,6 +60,8 @@ struct OnPorts : testing::Test, Cluster, Journal, Worker {
   std::vector<Submission> changed(const std::vector<RowVersion>& /*seen*/) override { return {}; }
   std::vector<UsedCollection> used_collections(const std::string& /*cluster*/) override { return {}; }
   CountedExecutors counted_executors(std::int64_t /*row*/) override { return {}; }
+  std::vector<std::string> queued_namespaces(const std::string& /*cluster*/) override { return {}; }
+  int position_in_queue(const Submission& /*queued*/) override { return 1; }
   int count_unfinished_elsewhere(const std::string& /*cluster*/) override { return 0; }
   std::vector<spark_cluster::Transition> undeleted_spark_clusters(const std::string& /*cluster*/) override {
     return {};

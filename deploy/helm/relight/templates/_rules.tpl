@@ -14,6 +14,8 @@
 - {apiGroups: [""], resources: [configmaps, services], verbs: [create, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, patch]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, get]}
+# To wait for quota.
+- {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list, watch]}
 {{- end }}
 {{- if or .Values.submit .Values.deleteEndedAfter }}
 # To leave receipts, so that an outcome outlives its pod.

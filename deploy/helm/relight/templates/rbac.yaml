@@ -15,6 +15,17 @@ metadata:
 {{- include "relight.grant" (dict "root" $ "namespace" . "name" $name "rules" "relight.daemonRules"
                                   "account" $account "accountNamespace" $.Release.Namespace) }}
 {{- end }}
+{{- if .Values.auth.kubernetes }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-reviews
+  labels: {{- include "relight.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}
 {{- with include "relight.lease" . }}
 {{- include "relight.grant" (dict "root" $ "namespace" (dir .) "name" (printf "%s-lease" $name) "rules" "relight.leaseRules"
                                   "account" $account "accountNamespace" $.Release.Namespace) }}

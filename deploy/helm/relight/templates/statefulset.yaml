@@ -46,6 +46,9 @@ spec:
             {{- range include "relight.namespaces" . | splitList " " }}
             - {{ empty . | ternary "--all-namespaces" (printf "--namespace=%s" .) }}
             {{- end }}
+            {{- if .Values.auth.kubernetes }}
+            - --kubernetes-auth
+            {{- end }}
             {{- if .Values.auth.token }}
             - --token-file=/etc/relight/auth/token
             {{- end }}

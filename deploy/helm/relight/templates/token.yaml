@@ -1,5 +1,5 @@
-{{- if not (or .Values.auth.token .Values.tls.clientCertificates) }}
-{{- fail "auth.token may be false only with tls.clientCertificates, or anyone could use the daemon's permissions" }}
+{{- if not (or .Values.auth.token .Values.auth.kubernetes .Values.tls.clientCertificates) }}
+{{- fail "auth.token may be false only with auth.kubernetes or tls.clientCertificates, or anyone could use the daemon's permissions" }}
 {{- end }}
 {{- if and .Values.auth.token (not .Values.auth.existingSecret) }}
 {{- $name := include "relight.tokenSecret" . }}

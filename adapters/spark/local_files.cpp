@@ -1,0 +1,143 @@
+#include "adapters/spark/local_files.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "adapters/base/text.hpp"
+#include "adapters/spark/java_text.hpp"
+#include "adapters/spark/redaction.hpp"
+#include "adapters/spark/uri.hpp"
+#include "adapters/spark/validation.hpp"
+#include "relight/error.hpp"
+
+namespace relight::spark {
+namespace {
+
+constexpr std::size_t most_local_files = 1000;
+
+std::string as_uri_path(std::string_view name) {
+  std::string path;
+  for (const unsigned char byte : name)
+    path += std::isalnum(byte) || byte == '.' || byte == '_' || byte == '-' ? std::string(1, static_cast<char>(byte))
+                                                                            : fmt::format("%{:02X}", byte);
+  return path;
+}
+
+// Hadoop's patterns are the shell's, with {a,b} as well.
+std::string as_fnmatch_pattern(std::string pattern) {
+  int depth = 0;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '{' && ++depth > 0)
+      pattern.replace(at++, 1, "@(");
+    else if (pattern[at] == ',' && depth > 0)
+      pattern[at] = '|';
+    else if (pattern[at] == '}' && depth-- > 0)
+      pattern[at] = ')';
+  }
+  return pattern;
+}
+
+class LocalFileReader {
+ public:
+  LocalFileReader(const Inputs& inputs, const Host& host) : inputs_(inputs), host_(host), redactor_(inputs.settings) {}
+
+  // `what` is "the main resource" or "the --jars entry".
+  void add(const std::string& what, const std::string& uri, bool is_code) {
+    if (uri_scheme(uri) != "file" || files_.uris.contains(uri)) return;
+    const std::string title = fmt::format("{} \"{}\"", what, without_secrets(uri));
+    refuse_unless_allowed(title);
+    const std::size_t hash = std::min(uri.rfind('#'), uri.size());  // Spark gives the file the name that follows
+    const bool has_alias = !is_code && hash < uri.size();
+    for (const auto& path :
+         matches_of(host_.working_directory / client_path(has_alias ? uri.substr(0, hash) : uri), title)) {
+      const LocalFile& file = read(path, title, is_code);
+      files_.uris[uri].push_back(fmt::format("file://{}/{}{}", local_files_folder(file.is_secret),
+                                             as_uri_path(file.name), has_alias ? uri.substr(hash) : ""));
+    }
+  }
+
+  LocalFiles take() { return std::move(files_); }
+
+ private:
+  // A manifest may come from anywhere, and must not make off with this machine's files.
+  void refuse_unless_allowed(const std::string& title) const {
+    const auto renderer = inputs_.settings.text("spark.relight.renderer").value_or("auto");
+    const bool is_command = host_.may_run_spark && !inputs_.driver_finds_dependencies;
+    if (is_command && renderer == "auto") return;
+    throw BadInput(fmt::format(
+        "{} is a path on this machine, and {} is not set. Set that, or write local:///... for a file in the image{}",
+        title, upload_path_key,
+        is_command ? ". spark.relight.renderer=" + renderer +
+                         " builds only what stock Spark would; auto sends small files itself"
+                   : ""));
+  }
+
+  std::vector<std::filesystem::path> matches_of(const std::filesystem::path& pattern, const std::string& title) const {
+    if (host_.exists(pattern)) return {pattern};
+    std::vector<std::filesystem::path> paths;
+    const std::string last = as_fnmatch_pattern(pattern.filename());
+    for (const Host::File& file : host_.list(pattern.parent_path(), "")) {
+      if (fnmatch(last.c_str(), file.name.c_str(), FNM_EXTMATCH) == 0)
+        paths.push_back(pattern.parent_path() / file.name);
+    }
+    if (!paths.empty()) return paths;
+    if (pattern.parent_path().native().find_first_of("*?[{") != std::string::npos)
+      throw BadInput(fmt::format("{} has a pattern in a folder's name, which needs {}", title, upload_path_key));
+    throw BadInput(
+        fmt::format("{} does not exist: there is no {} on this machine. For a file in the image, write local:///...",
+                    title, without_secrets(pattern.lexically_normal())));
+  }
+
+  const LocalFile& read(const std::filesystem::path& path, const std::string& title, bool is_code) {
+    LocalFile file{path.filename()};
+    if (!is_utf8(file.name) || file.name.starts_with("..") || file.name.find(',') != file.name.npos)
+      throw BadInput(fmt::format("{} cannot be sent under the name \"{}\"; rename it", title, printable(file.name)));
+    for (const Host::File& listed : host_.list(path.parent_path(), file.name)) {
+      if (listed.name == file.name && listed.size > max_object_bytes) refuse_size(title, listed.size);
+    }
+    file.bytes = host_.read(path, title + " at");
+    const auto namesake = std::ranges::find(files_.files, file.name, &LocalFile::name);
+    if (namesake != files_.files.end() && namesake->bytes == file.bytes) return *namesake;
+    if (namesake != files_.files.end())
+      throw BadInput(fmt::format("{} has the same name as another file, and Spark keeps them in one folder", title));
+    // Only a script can be read for credentials. Data and archives may hold them in any form.
+    file.is_secret = !is_code || !is_utf8(file.bytes) || file.bytes.find('\0') != file.bytes.npos ||
+                     redactor_.hides_file(file.name, file.bytes);
+    if ((bytes_.at(file.is_secret ? 1 : 0) += file.bytes.size()) > max_object_bytes)
+      refuse_size(title, bytes_.at(file.is_secret ? 1 : 0));
+    if (files_.files.size() == most_local_files)
+      throw BadInput(fmt::format("over {} local files need {}", most_local_files, upload_path_key));
+    return files_.files.emplace_back(std::move(file));
+  }
+
+  [[noreturn]] static void refuse_size(const std::string& title, std::size_t bytes) {
+    throw BadInput(fmt::format(
+        "{} brings the local files to {} bytes, and only {} (1 MiB) fit in a Kubernetes object. Set {} for Spark to "
+        "upload them, or put them in the image and write local:///...",
+        title, bytes, max_object_bytes, upload_path_key));
+  }
+
+  const Inputs& inputs_;
+  const Host& host_;
+  const Redactor redactor_;
+  LocalFiles files_;
+  std::array<std::size_t, 2> bytes_{};  // of the ConfigMap and of the Secret
+};
+
+}  // namespace
+
+LocalFiles read_local_files(const Inputs& inputs, const Host& host) {
+  if (inputs.settings.raw(upload_path_key)) return {};
+  LocalFileReader reader(inputs, host);
+  if (inputs.main_resource != "spark-internal") reader.add("the main resource", inputs.main_resource, true);
+  for (const auto& [key, option] : dependency_lists) {
+    for (const std::string& uri : split_list(inputs.settings.raw(key).value_or("")))
+      reader.add(fmt::format("the {} ({}) entry", option, key), uri, option == "--py-files" || option == "--jars");
+  }
+  return reader.take();
+}
+
+}  // namespace relight::spark
