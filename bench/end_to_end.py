@@ -6,14 +6,19 @@ from collections.abc import Callable
 
 from tests.support.plane import Plane
 
+from .fleet import backlog, fleet, queue
 from .growth import drivers, executors, finishing, large_journal, recovery
-from .peers import daemon, submit
+from .peers import daemon, daemon_with_callers, submit
 from .reaction import cluster_status, takeover
 
 Measure = Callable[[Plane], bool]
 MEASURES: list[Measure] = [
     submit,
     daemon,
+    daemon_with_callers,
+    backlog,
+    fleet,
+    queue,
     takeover,
     cluster_status,
     recovery,
@@ -26,7 +31,7 @@ MEASURES: list[Measure] = [
 
 def meets_its_goal(measure: Measure) -> bool:
     """On a control plane of its own, since what one measure leaves behind would slow the next."""
-    with Plane(collector=measure is cluster_status) as plane:
+    with Plane(collector=measure in (cluster_status, queue)) as plane:
         return measure(plane)
 
 

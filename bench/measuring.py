@@ -61,8 +61,8 @@ def admin_of(plane: Plane) -> Client:
     return Client(plane.connect, plane.tokens["admin"])
 
 
-def submitter_to(daemon: Daemon) -> Callable[[], Json]:
-    client, numbers = Client(daemon.connect), itertools.count()
+def submitter_to(daemon: Daemon, token: str | None = None) -> Callable[[], Json]:
+    client, numbers = Client(daemon.connect, token), itertools.count()
     return lambda: client.write("POST", SUBMIT, daemon.request(f"job-{next(numbers)}"))
 
 

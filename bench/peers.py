@@ -2,12 +2,14 @@
 
 import statistics
 import subprocess
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support import tools
 from tests.support.bench import Bench, expect
 from tests.support.daemon import serve
+from tests.support.packages import unpacked_tarball
 from tests.support.plane import Plane
 
 from .measuring import CLIENTS, Floor, admin_of, cpu_seconds, mebibytes, per_second, seconds, submitter_to
@@ -15,22 +17,37 @@ from .measuring import CLIENTS, Floor, admin_of, cpu_seconds, mebibytes, per_sec
 ROUND = 500
 
 
-def medians(bench: Bench, runs: int, *command: str | Path) -> tuple[float, float]:
-    """Seconds and peak MiB. The runs that are timed are not the one under GNU time, which would add to them."""
-    words = [*command, *bench.arguments()]
+def runner_of(bench: Bench, *words: str | Path) -> Callable[[], bytes]:
     env = {**bench.env, "SPARK_HOME": str(tools.spark_home()), "SPARK_LOCAL_IP": "127.0.0.1"}
-    peak_kib = subprocess.run(["time", "-f", "%M", *words], env=env, capture_output=True, check=True).stderr.split()[-1]
-    times = [seconds(lambda: subprocess.run(words, env=env, capture_output=True, check=True)) for _ in range(runs)]
-    return statistics.median(times), int(peak_kib) / 1024
+    return lambda: subprocess.run(words, env=env, capture_output=True, check=True).stderr
+
+
+def peak_mebibytes(bench: Bench, *words: str | Path) -> float:
+    return int(runner_of(bench, "time", "-f", "%M", *words)().split()[-1]) / 1024
 
 
 def submit(plane: Plane) -> bool:
+    """Relight's commands take turns, so that each meets the same machine."""
     with Bench(plane, direct=True) as bench:
-        stock_s, stock_mib = medians(bench, 3, tools.spark_home() / "bin" / "spark-submit")
-        ours_s, ours_mib = medians(bench, 31, bench.binary, "submit")
-    print(f"stock spark-submit: {stock_s * 1000:.0f} ms, {stock_mib:.0f} MiB")
-    print(f"relight submit: {ours_s * 1000:.0f} ms, {ours_mib:.0f} MiB; {stock_s / ours_s:.0f} times faster")
-    return stock_s / ours_s >= 100 and ours_mib < 30
+        plain, bundled = bench.arguments(), (unpacked_tarball() / "bin" / "relight", "submit")
+        options = plain[: -len(bench.app)]
+        commands = {
+            "relight submit": (bench.binary, "submit", *plain),
+            "from the tarball": (*bundled, *plain),
+            "with a local job.py": (*bundled, *options, bench.file("job.py", "print('hello')\n" * 500)),
+            "with --packages": (*bundled, "--packages", "org.apache.hadoop:hadoop-aws:3.4.1", *plain),
+        }
+        stock = tools.spark_home() / "bin" / "spark-submit", *plain
+        stock_mib, ours_mib = (peak_mebibytes(bench, *words) for words in (stock, commands["relight submit"]))
+        stock_s = statistics.median(seconds(runner_of(bench, *stock)) for _ in range(3))
+        turns = [[seconds(runner_of(bench, *words)) for words in commands.values()] for _ in range(51)]
+    medians = [statistics.median(times) for times in zip(*turns, strict=True)]
+    print(f"stock spark-submit: {stock_s * 1000:.0f} ms, {stock_mib:.0f} MiB; relight submit: {ours_mib:.0f} MiB")
+    for name, median in zip(commands, medians, strict=True):
+        print(f"{name}: {median * 1000:.1f} ms; {stock_s / median:.0f} times faster")
+    built_s, bundled_s, *others = medians
+    print(f"a local job.py takes {others[0] / bundled_s:.2f} times a plain submit, and --packages {others[1] / bundled_s:.2f}")
+    return stock_s / built_s >= 100 and stock_s / bundled_s >= 130 and max(others) <= 1.2 * bundled_s and ours_mib < 30
 
 
 def warm_jvm(bench: Bench) -> tuple[float, float, float]:
@@ -59,10 +76,10 @@ def warm_jvm(bench: Bench) -> tuple[float, float, float]:
         return rate, (cpu_seconds(jvm.pid) - cpu_before) / measured, mebibytes(jvm.pid)
 
 
-def daemon(plane: Plane) -> bool:
+def daemon(plane: Plane, *options: str, token: str | None = None) -> bool:
     with Bench(plane, direct=True) as bench:
-        served = serve(bench)
-        ours, floor, pid = submitter_to(served), Floor(bench).submit, served.process.pid
+        served = serve(bench, *options)
+        ours, floor, pid = submitter_to(served, token), Floor(bench).submit, served.process.pid
         for warming in (floor, ours):
             per_second(warming, ROUND)
         cpu_before = cpu_seconds(pid)
@@ -72,8 +89,12 @@ def daemon(plane: Plane) -> bool:
         jvm_rate, jvm_cpu, jvm_mib = warm_jvm(bench)
     rate, floor_rate = map(statistics.median, zip(*rates, strict=True))
     latency, floor_latency = map(statistics.median, zip(*latencies, strict=True))
-    print(f"the daemon: {rate:.0f}/s, {latency * 1000:.1f} ms alone, {cpu * 1000:.2f} ms of CPU, {mib:.0f} MiB")
+    print(*options, f"the daemon: {rate:.0f}/s, {latency * 1000:.1f} ms alone, {cpu * 1000:.2f} ms of CPU, {mib:.0f} MiB")
     print(f"the floor: {floor_rate:.0f}/s, {floor_latency * 1000:.1f} ms alone")
     print(f"the warm JVM: {jvm_rate:.0f}/s, {jvm_cpu * 1000:.2f} ms of CPU, {jvm_mib:.0f} MiB")
     near_the_floor = rate >= 0.8 * floor_rate and latency <= 1.5 * floor_latency
     return near_the_floor and rate >= 1.5 * jvm_rate and cpu <= jvm_cpu / 8 and mib <= jvm_mib / 20
+
+
+def daemon_with_callers(plane: Plane) -> bool:
+    return daemon(plane, "--kubernetes-auth", token=plane.tokens["admin"])

@@ -73,9 +73,10 @@ void check_data(const Resource& resource, const std::string& kind) {
       refuse_value(fmt::format("the name of a file for the {} {}", kind, resource.name()), name,
                    "letters, digits, '-', '_' and '.'");
     }
-    bytes += text_field(data, {name}).size();
+    const std::string& text = text_field(data, {name});
+    bytes += kind == "Secret" ? (text.find_last_not_of('=') + 1) * 3 / 4 : text.size();  // a Secret's is in base64
   }
-  if ((kind == "Secret" ? bytes / 4 * 3 : bytes) > max_object_bytes) {
+  if (bytes > max_object_bytes) {
     throw BadInput(fmt::format("the {} {} would be over Kubernetes' limit of 1 MiB", kind, resource.name()));
   }
 }

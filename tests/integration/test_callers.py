@@ -47,32 +47,35 @@ class CallersTest(BenchTest):
 
 class Teams(CallersTest):
     def test_another_teams_id_is_as_unknown_as_one_that_does_not_exist(self):
+        self.expect_teams_apart()
+
+    def test_nor_does_a_daemon_for_all_namespaces_tell(self):
+        self.expect_teams_apart("-A")
+
+    def expect_teams_apart(self, *options):
         self.plane.grant(self.bench.namespace, SUBMITTER | {"pods/log": ["get"]})
-        for options in (), ("-A",):
-            with self.bench.journal("empty-journal"):
-                daemon = self.start(*options)
-            (pod,) = self.plane.pods(self.other)
-            for name, method, path in (
-                ("payroll", "GET", "/api/v1/status?id={}"),
-                ("payroll", "GET", "/api/v1/status?target={}"),
-                (pod["metadata"]["name"], "GET", f"/api/v1/status?target={self.other}:{{}}"),
-                (pod["metadata"]["labels"]["spark-app-selector"], "GET", "/api/v1/status?target={}"),
-                ("payroll", "GET", "/api/v1/logs?id={}"),
-                ("payroll", "GET", SUBMISSIONS + "/{}"),
-                ("payroll", "DELETE", SUBMISSIONS + "/{}"),
-                ("payroll", "DELETE", f"{SUBMISSIONS}/{{}}?namespace={self.other}"),
-                ("payroll", "GET", f"/api/v1/status?id={{}}&namespace={self.bench.namespace},{self.other}"),
-            ):
-                theirs, absent = (daemon.call(method, path.format(word)) for word in (name, "absent"))
-                self.assertIn(theirs[0], (403, 404), path)
-                self.assertEqual((theirs[0], theirs[1]["message"]), (absent[0], absent[1]["message"]), path)
-            self.assertEqual({row["namespace"] for row in daemon.call("GET", SUBMISSIONS)[1]["items"]}, {self.bench.namespace})
-            groups = daemon.call("GET", "/api/v1/groups?by=namespace")[1]["items"]
-            self.assertEqual([group["group"] for group in groups], [self.bench.namespace])
-            self.assertEqual(daemon.call("GET", "/api/v1/summary")[1]["total"], 1)
-            self.assertEqual(daemon.call("GET", "/metrics")[0], 403)
-            self.assertEqual(len(self.plane.pods(self.other)), 1)
-            self.bench.delete(self.bench.pod())
+        daemon = self.start(*options)
+        (pod,) = self.plane.pods(self.other)
+        for name, method, path in (
+            ("payroll", "GET", "/api/v1/status?id={}"),
+            ("payroll", "GET", "/api/v1/status?target={}"),
+            (pod["metadata"]["name"], "GET", f"/api/v1/status?target={self.other}:{{}}"),
+            (pod["metadata"]["labels"]["spark-app-selector"], "GET", "/api/v1/status?target={}"),
+            ("payroll", "GET", "/api/v1/logs?id={}"),
+            ("payroll", "GET", SUBMISSIONS + "/{}"),
+            ("payroll", "DELETE", SUBMISSIONS + "/{}"),
+            ("payroll", "DELETE", f"{SUBMISSIONS}/{{}}?namespace={self.other}"),
+            ("payroll", "GET", f"/api/v1/status?id={{}}&namespace={self.bench.namespace},{self.other}"),
+        ):
+            theirs, absent = (daemon.call(method, path.format(word)) for word in (name, "absent"))
+            self.assertIn(theirs[0], (403, 404), path)
+            self.assertEqual((theirs[0], theirs[1]["message"]), (absent[0], absent[1]["message"]), path)
+        self.assertEqual({row["namespace"] for row in daemon.call("GET", SUBMISSIONS)[1]["items"]}, {self.bench.namespace})
+        groups = daemon.call("GET", "/api/v1/groups?by=namespace")[1]["items"]
+        self.assertEqual([group["group"] for group in groups], [self.bench.namespace])
+        self.assertEqual(daemon.call("GET", "/api/v1/summary")[1]["total"], 1)
+        self.assertEqual(daemon.call("GET", "/metrics")[0], 403)
+        self.assertEqual(len(self.plane.pods(self.other)), 1)
 
     def test_a_caller_with_no_rights_sees_nothing(self):
         daemon = self.start()
@@ -150,7 +153,7 @@ class Teams(CallersTest):
         self.assertEqual((shown["kubernetes_user"], shown["actor_status"]), ("admin", "recorded"))
         with self.bench.journal("empty-journal"):
             self.bench.submit("spark.relight.id=a")
-            self.assertEqual(self.bench.ok("sql", "SELECT actor_status, kubernetes_user IS NULL FROM submissions", "-o", "csv").split()[1], "unverified,1")
+            self.assertEqual(self.bench.ok("sql", "SELECT actor_status, kubernetes_user IS NULL AS unknown FROM submissions", "-o", "csv").split()[1], "unverified,1")
             for words in ("status", "a"), ("history",):
                 self.assertIn("(unverified)", self.bench.ok(*words))
 

@@ -3,6 +3,8 @@
 from tests.support.bench import DRIVER, is_conf_create
 from tests.support.ends import container_status, create_executor
 from tests.support.page import PageTest
+from tests.support.plane import wait_for
+from tests.support.quotas import WAIT, allow_cores
 from tests.support.runs import Run
 
 
@@ -62,3 +64,17 @@ class Pending(PageTest):
         self.browser.await_texts("#list .badge", ["released", "stuck", "recovered"])
         self.browser.press("a")
         self.browser.await_texts("#stuck .badge", ["released", "recovered"])
+
+
+class Queued(PageTest):
+    collector = True
+
+    def test_a_queued_one_shows_its_place_and_what_is_short(self):
+        allow_cores(self.bench, 2)
+        self.submit("first", *WAIT)
+        for name in ("second", "third"):
+            self.bench.start("submit", *self.bench.arguments(f"spark.relight.id={name}", *WAIT))
+            self.assertTrue(wait_for(lambda name=name: self.bench.history("--id", name), 60))
+        self.visit(open="third")
+        for words in ("at place 2 in the queue", "requests.cpu"):
+            self.browser.await_words(".waiting", words)

@@ -129,7 +129,7 @@ Reply ApiServer::get(const std::string& url) const {
 Reply ApiServer::create(const std::string& collection, Json object, bool is_dry_run) {
   const std::string path = collection + "/" + text_field(object, {"metadata", "name"});
   if (is_pod(path)) {
-    if (drops_gates) object["spec"].erase("schedulingGates");
+    if (drops_gates && object.contains("spec")) object["spec"].erase("schedulingGates");
     if (object["spec"].contains("schedulingGates") && object["spec"].contains("nodeName"))
       return refusal(422, "Invalid", "nodeName cannot be set until all schedulingGates have been cleared");
     object["status"] = {{"phase", "Pending"}};

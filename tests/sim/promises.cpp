@@ -186,6 +186,7 @@ Breach check_change(const Truth& truth, const Party& author, const ObjectChange&
   const Json& before = *change.before;
   const Json& after = *change.after;
   if (change.is_of("leases")) return {};
+  if (change.is_of("resourcequotas") && before.at("spec") == after.at("spec")) return {};  // admission counts a create
   if (is_executor(before) && is_leaving(after)) return {};  // `check_write` has found its cancel
   if (app_of(before).empty() && !is_leftover(before))
     return "hands off: another party's " + change.path + " is changed";

@@ -37,6 +37,7 @@ class QueueDirector : public Director {
     if (roll < 82) return void(stage_.start_daemon(some_site(), some_fatal_step(200)));
     if (roll < 87) return start_recovery();
     is_exact_ = false;
+    has_deleted_a_pod_ |= roll < 91;
     if (roll < 91) return delete_a_pod(world_);
     if (roll < 94) return cause_an_outage(world_);
     const int pods = 1 + dice_.below(6);
@@ -46,6 +47,7 @@ class QueueDirector : public Director {
 
   void close() override {
     stage_.calm_down();
+    if (has_deleted_a_pod_) resize_quota(world_, 8);  // an executor with a second owner outlives its driver
     for (int site = 0; site < sites_; ++site) {
       if (!stage_.daemon_at(site)) stage_.start_daemon(site);
     }
@@ -77,6 +79,7 @@ class QueueDirector : public Director {
   const Workload workload_{.has_secret = dice_.percent(30)};
   const bool is_blind_ = dice_.percent(20);
   bool is_exact_ = false;  // the sums can know all that takes room
+  bool has_deleted_a_pod_ = false;
   int ids_ = 0;
 };
 

@@ -70,7 +70,8 @@ void let_wait_for_quota(Job& job, Millis wait) {
 }
 
 Breach check_admission(const Truth& truth, const Party& author, const RowFacts& row) {
-  const bool is_its_own = row.history.front().author == &author && !author.mandate;
+  const auto entries_by_author = std::ranges::count(row.history, &author, &EntryFacts::author);
+  const bool is_its_own = !author.mandate && entries_by_author > 1;  // it has queued it too
   if (is_left_to_daemon({.origin = row.now.origin, .state = State::queued}) ? !author.mandate : !is_its_own)
     return "the queue: a submission is admitted by neither its own command nor a daemon";
   const auto is_overtaken = [&](const RowFacts& other) {

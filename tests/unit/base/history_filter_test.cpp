@@ -43,7 +43,7 @@ TEST(HistoryFilter, WhatCouldMatchNothingIsRefused) {
       add_condition(filter, name, text, day_ten, "--");
     };
   };
-  EXPECT_THAT(adding("state", "failed,stuck"), is_refused("--state: \"stuck\" is unknown; there are accepted,"));
+  EXPECT_THAT(adding("state", "failed,stuck"), is_refused("--state: \"stuck\" is unknown; there are queued,"));
   EXPECT_THAT(adding("origin", "rest"), is_refused("\"rest\""));
   EXPECT_THAT(adding("label", "team!=data"), is_refused("not KEY=VALUE"));
   EXPECT_THAT(adding("app", "etl-[]"), is_refused("has a [ with no ]"));

@@ -1,4 +1,4 @@
-#include "adapters/manifest/pod_requests.hpp"
+#include "relight/pod_requests.hpp"
 #include "tests/unit/manifest/fixture.hpp"
 
 namespace relight::manifest::testing_support {

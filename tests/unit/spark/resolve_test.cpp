@@ -101,7 +101,6 @@ TEST_F(Resolve, WhatSparkIgnoresEarnsAWarning) {
 
 TEST_F(Resolve, WhatNeedsAJvmIsNamed) {
   const std::vector<std::pair<Words, std::string>> cases{
-      {{"--packages", "a:b:1"}, "--packages"},
       {{"--files", "a.csv", "K.file.upload.path=s3a://b"}, "--files (spark.files) entry a.csv is uploaded"},
       {{"--jars", "s3a://b/a.jar"}, "has a s3a: entry"},
       {{"K.driver.pod.featureSteps=a.Step"}, "featureSteps"},
@@ -115,7 +114,8 @@ TEST_F(Resolve, WhatNeedsAJvmIsNamed) {
     install_spark();
     EXPECT_THAT(resolved(words).needs_spark.value_or(""), HasSubstr(reason));
   }
-  EXPECT_THAT(resolving({"--packages", "a:b:1", "spark.relight.renderer=native"}), is_refused("--packages"));
+  EXPECT_THAT(resolving({"--jars", "s3a://b/a.jar", "spark.relight.renderer=native"}), is_refused("s3a"));
+  EXPECT_EQ(resolved({"--packages", "a:b:1"}).needs_spark, std::nullopt);
 }
 
 TEST_F(Resolve, OnlyFilesThatDoSomethingNeedSpark) {
@@ -175,7 +175,7 @@ TEST_F(Resolve, BadSettingsAreRefusedByName) {
       {{"--num-executors", "0"}, "spark.executor.instances"},
       {{"--driver-java-options", "-Da=b -Xmx2g"}, "Xmx"},
       {{"--jars", "local:///a.jar, local:///b.jar"}, "--jars has a space"},
-      {{"--files", "a.csv"}, "spark.kubernetes.file.upload.path is not set"},
+      {{"--files", "a.csv"}, "does not exist"},
       {{"--principal", "p"}, "go together"},
       {{"K.container.image=${spark.a}", "spark.a=${spark.a}"}, "circular"},
       {{"K.namespace=Etl"}, "spark.kubernetes.namespace"},

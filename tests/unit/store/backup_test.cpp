@@ -83,7 +83,7 @@ TEST_F(Backup, ARestoredOneTrustsNeitherItsUnreleasedRowsNorItsRollbacks) {
   for (const Submission& row : journal->find({})) {
     SCOPED_TRACE(row.id);
     EXPECT_EQ(row.may_have_restarted, row.id.starts_with("roll"));
-    if (row.id != "accepted" && row.id != "created" && row.id != "provisioned") {
+    if (row.id != "queued" && row.id != "accepted" && row.id != "created" && row.id != "provisioned") {
       EXPECT_EQ(name_of(row.state), row.id);
       continue;
     }
