@@ -167,8 +167,8 @@ std::string way_to_spark_ui(const Submission& record, const Json& details) {
   const Json& settings = field(details, {"settings"});
   if (!is_live(record.state) || strcasecmp(text_field(settings, {"spark.ui.enabled"}).c_str(), "false") == 0) return "";
   const long port = std::strtol(text_field(settings, {"spark.ui.port"}).c_str(), nullptr, 10);
-  return filled_in(fmt::format("`kubectl port-forward -n {{ns}} {{pod}} {0}`, and open http://localhost:{0}",
-                               port > 0 ? port : usual_port),
+  return filled_in(fmt::format("`kubectl port-forward -n {{ns}} {{pod}} {0}`, and open http://localhost:{0}{1}",
+                               port > 0 ? port : usual_port, settings.empty() ? ", unless its settings move it" : ""),
                    record);
 }
 

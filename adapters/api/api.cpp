@@ -149,12 +149,13 @@ void Api::submit(const Call& call) {
   const std::string ns = parsed->application.job.ns;
   if (!serves(ns)) {
     throw BadRequest(code::invalid_arguments,
-                     fmt::format("spark.kubernetes.namespace is {}, but this daemon serves only {}", ns,
-                                 fmt::join(scope_.namespaces, ", ")),
-                     parsed->id);
+                     fmt::format("spark.kubernetes.namespace is {}, which this daemon does not serve", ns), parsed->id);
   }
   std::vector<Permission> needed;
   std::ranges::transform(parsed->collections, std::back_inserter(needed), permission::to_create_in);
+  const Job& job = parsed->application.job;
+  if (job.rerun != Rerun::never && field(job.details, {"settings"}).contains("spark.kubernetes.driver.pod.name"))
+    needed.push_back(permission::to_cancel());  // the last attempt's pod is in the way
   authorize(call, needed, {ns}, [=, this](const std::vector<Grant>& grants) {
     for (std::size_t at = 0; at < needed.size(); ++at) require(grants[at], call->principal, needed[at], ns, parsed->id);
     pass_on(call, std::move(*parsed), start);
@@ -325,8 +326,7 @@ std::vector<std::string> Api::namespaces_of(const http::Request& request) const 
     throw BadInput(fmt::format("name from 1 to {} namespaces", most_named));
   for (const std::string& ns : named) {
     spark::check_dns_label(ns, "namespace");
-    if (!serves(ns))
-      throw BadRequest(code::forbidden, fmt::format("this daemon serves only {}", fmt::join(scope_.namespaces, ", ")));
+    if (!serves(ns)) throw BadRequest(code::forbidden, "this daemon does not serve " + ns);
   }
   return named;
 }

@@ -27,11 +27,12 @@ void review_in(const std::vector<std::string>& namespaces, Reviews& reviews, con
     for (const std::string& ns : namespaces) {
       if (tallying->grants[at].is_everywhere) break;
       ++tallying->unanswered;
-      reviews.allows(subject, permissions[at], ns, [tallying, at, ns](const Result<bool>& allowed) {
-        if (allowed == true && ns.empty()) tallying->grants[at].is_everywhere = true;
-        if (allowed == true) tallying->grants[at].namespaces.insert(ns);
-        tallying->count(allowed.map([](bool /*either*/) {}));
-      });
+      reviews.allows(subject, permissions[at], ns, namespaces.size() > 1,
+                     [tallying, at, ns](const Result<bool>& allowed) {
+                       if (allowed == true && ns.empty()) tallying->grants[at].is_everywhere = true;
+                       if (allowed == true) tallying->grants[at].namespaces.insert(ns);
+                       tallying->count(allowed.map([](bool /*either*/) {}));
+                     });
     }
   }
   tallying->count({});

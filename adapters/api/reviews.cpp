@@ -39,7 +39,7 @@ void Reviews::identify(const std::string& token, const Callback<Subject>& done) 
       [done](const Result<Status>& status) { done(status.map([](const Status& its) { return subject_in(*its); })); });
 }
 
-void Reviews::allows(const Subject& subject, const Permission& permission, const std::string& ns,
+void Reviews::allows(const Subject& subject, const Permission& permission, const std::string& ns, bool is_survey,
                      const Callback<bool>& done) {
   const auto& [verb, resource, group] = permission;
   const std::size_t slash = resource.find('/');
@@ -53,7 +53,7 @@ void Reviews::allows(const Subject& subject, const Permission& permission, const
                                   {"resource", resource.substr(0, slash)},
                                   {"subresource", slash == resource.npos ? "" : resource.substr(slash + 1)}};
   }
-  ask(permissions_,
+  ask(is_survey ? surveys_ : permissions_,
       review_request("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", std::move(spec)),
       [done](const Result<Status>& status) {
         done(status.map([](const Status& its) { return field(*its, {"allowed"}) == true; }));

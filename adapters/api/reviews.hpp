@@ -29,8 +29,9 @@ class Reviews {
 
   // Null for a token that Kubernetes does not know.
   void identify(const std::string& token, const Callback<Subject>& done);
-  // With no namespace, in all of them.
-  void allows(const Subject& subject, const Permission& permission, const std::string& ns, const Callback<bool>& done);
+  // With no namespace, in all of them. A survey asks the same about many.
+  void allows(const Subject& subject, const Permission& permission, const std::string& ns, bool is_survey,
+              const Callback<bool>& done);
 
  private:
   using Status = std::shared_ptr<const Json>;
@@ -41,7 +42,7 @@ class Reviews {
     Millis asked_at;
   };
 
-  // Each kind has its own, so that strangers' tokens crowd out no caller who is known.
+  // Each kind has its own, so that strangers' tokens crowd out no caller who is known, nor a survey a submit.
   struct Lane {
     std::deque<Question> unsent;
     int in_flight = 0;
@@ -56,7 +57,7 @@ class Reviews {
 
   Cluster& cluster_;
   Clock& clock_;
-  Lane tokens_, permissions_;
+  Lane tokens_, permissions_, surveys_;
 };
 
 }  // namespace relight::api

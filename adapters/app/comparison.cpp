@@ -90,8 +90,8 @@ Comparison compare(const ConfigFlags& flags, const std::string& target, const st
   const Json other = baseline ? describe(*source, flags, *baseline) : last_success(*source, run);
   Comparison result{record_part_of(run), record_part_of(other)};
   if (!other.at("job").is_null() && !run.at("job").is_null())
-    result.job = differences(other.at("job"), run.at("job"), {"image", "main_resource", "main_class", "arguments"},
-                             result.hidden);
+    result.job = differences(other.at("job"), run.at("job"),
+                             {"image", "main_resource", "main_class", "arguments", "local_files"}, result.hidden);
   const Json& before = field(other, {"job", "settings"});
   const Json& after = field(run, {"job", "settings"});
   if (!before.empty() && !after.empty())

@@ -156,8 +156,10 @@ class DaemonSource : public Source {
       progress.on_record(row);
       if (is_final(row.state) || detached) return {row, is_final(row.state) ? std::nullopt : detached};
       session_.sleep(std::chrono::seconds(1));
+      Parameters same_start = naming(row);
+      same_start.emplace("app_id", row.app_id);
       const Reply reply = session_.await<Reply>([&](const Callback<Reply>& done) {
-        session_.client.send({"GET", path_of("status", naming(row))}, done);
+        session_.client.send({"GET", path_of("status", same_start)}, done);
       });
       if (reply.ok()) {
         latest = reply.body;

@@ -50,7 +50,9 @@ std::set<std::string> namespaces_to_search(const ConfigFlags& flags, const std::
   }
   std::set<std::string> found;
   session.list({"/api/v1/pods", label::id, true, [&](const Json& pod) {
-                  if (annotation_of(pod, annotation::id) == target) found.insert(namespace_of(pod));
+                  if (annotation_of(pod, annotation::id) == target || object_name(pod) == target ||
+                      label_of(pod, label::app) == target)
+                    found.insert(namespace_of(pod));
                 }});
   return found;
 }

@@ -70,7 +70,8 @@ std::string did_you_mean(std::string_view given, const std::vector<std::string>&
     return word.starts_with(given) ? std::min<std::size_t>(costs.back(), 1) : costs.back();
   };
   const auto nearest = std::ranges::min_element(known, {}, distance);
-  if (nearest == known.end() || 2 * distance(*nearest) > std::max(given.size(), nearest->size()) + 1) return "";
+  const std::size_t letters = given.size() - std::min(given.find_first_not_of('-'), given.size());
+  if (nearest == known.end() || 3 * distance(*nearest) > letters + 2) return "";
   return fmt::format("; did you mean {}?", *nearest);
 }
 

@@ -25,6 +25,7 @@ class CommandLine {
     app_.footer(
         "Exit status: 0 done, 1 the submission or its driver failed, 2 bad input with nothing written,\n"
         "3 not settled yet. `relight help COMMAND` shows an example.");
+    app_.require_subcommand(0, 1);  // an id may be a command's name
     app_.add_subcommand("submit", "Submit an application; takes spark-submit's arguments");
 
     add_apply_options(add_writer("apply", "Submit the SparkApplications of an operator's manifest", apply,
@@ -121,8 +122,11 @@ class CommandLine {
     }
     const std::string name = &command == &app_ ? "" : " " + command.get_name();
     for (const std::string& word : app_.remaining(true)) {
-      if (word.starts_with('-') && word != "--")
-        refuse(word.substr(0, word.find('=')), "an option of `relight" + name + "`", known, name);
+      if (!word.starts_with('-') || word == "--") continue;
+      const std::string option = word.substr(0, word.find('='));
+      if (command.get_option_no_throw(option))
+        throw BadInput(fmt::format("options go after the command: `relight{} {} ...`", name, option));
+      refuse(option, "an option of `relight" + name + "`", known, name);
     }
   }
 
@@ -204,7 +208,7 @@ class CommandLine {
     add_filter("since", "TIME", "Accepted then or later: 2h (ago), 2026-01-31 (UTC) or RFC 3339");
     add_filter("until", "TIME", "Accepted before then");
     command.add_flag("--recovered", history.recovered, "Taken over from a process that died");
-    command.add_flag("--unfinished", history.unfinished, "Queued, starting or running now");
+    command.add_flag("--unfinished", history.unfinished, "Queued, starting or running, by the journal");
   }
 
   void add_history_options(CLI::App& command) {
@@ -314,7 +318,7 @@ int run(const std::vector<std::string>& words) {
   const bool as_spark_submit = !words.empty() && std::filesystem::path(words.front()).filename() == "spark-submit";
   std::vector<std::string> rest(words.begin() + (words.empty() ? 0 : 1), words.end());
   if (!as_spark_submit && !rest.empty() && rest.front() == "help") {
-    rest.erase(rest.begin());
+    std::erase(rest, "help");
     rest.resize(std::min<std::size_t>(rest.size(), 1));
     rest.emplace_back("--help");
   }

@@ -116,7 +116,7 @@ void choose_renderer(Application& application, const Inputs& inputs, const Host&
         fmt::format("real Spark has to build this submission, because {}; {}", *application.needs_spark, obstacle));
   };
   if (!inputs.files.local.files.empty())
-    throw refusal(fmt::format("and it takes local files only with {}", upload_path_key));
+    throw refusal(fmt::format("so set {}, through which it sends local files", upload_path_key));
   if (!host.may_run_spark) throw refusal("only `relight submit` runs it");
   if (renderer == "native") throw refusal("but spark.relight.renderer is native");
   if (!application.spark_home) throw refusal("but none is installed: set SPARK_HOME to a folder with bin/spark-class");

@@ -99,15 +99,30 @@ std::string settings_digest(const Inputs& inputs, const std::string& job_digest)
   return sha256_hex(to_text(parts));
 }
 
+// A Secret's digest would let a short password be guessed.
+std::string fingerprint_of(const LocalFile& file) {
+  constexpr std::size_t digits = 12;
+  return fmt::format("{}: {} bytes{}", file.name, file.bytes.size(),
+                     file.is_secret ? "" : ", SHA-256 " + sha256_hex(file.bytes).substr(0, digits));
+}
+
+// A scheduler may stage each try in a folder of its own.
+std::string main_resource_of_any_try(const Inputs& inputs) {
+  const LocalFiles& local = inputs.files.local;
+  return local.uris.contains(inputs.main_resource) ? local.files.front().name : inputs.main_resource;
+}
+
 Json details_for_history(const Inputs& inputs, const std::string& image) {
   const Redactor redactor(inputs.settings);
   Properties settings = inputs.settings.values;
   std::erase_if(settings, [](const auto& entry) { return is_submission_credential(entry.first); });
-  return {{"image", image},
-          {"main_resource", redactor.value("", inputs.main_resource)},
-          {"main_class", inputs.main_class},
-          {"arguments", redactor.arguments(inputs.arguments)},
-          {"settings", redactor.properties(settings)}};
+  Json details{{"image", image},
+               {"main_resource", redactor.value("", inputs.main_resource)},
+               {"main_class", inputs.main_class},
+               {"arguments", redactor.arguments(inputs.arguments)},
+               {"settings", redactor.properties(settings)}};
+  for (const LocalFile& file : inputs.files.local.files) details["local_files"].push_back(fingerprint_of(file));
+  return details;
 }
 
 }  // namespace
@@ -123,7 +138,8 @@ Job describe_job(const Inputs& inputs, Millis usual_wait_for_quota) {
   check_dns_label(job.ns, "spark.kubernetes.namespace");
   take_policies(job, settings);
   const std::string image = image_of(inputs, "driver").value_or("");
-  job.job_digest = sha256_hex(to_text(Json::array({image, inputs.main_resource, inputs.main_class, inputs.arguments})));
+  job.job_digest =
+      sha256_hex(to_text(Json::array({image, main_resource_of_any_try(inputs), inputs.main_class, inputs.arguments})));
   job.settings_digest = settings_digest(inputs, job.job_digest);
   job.details = details_for_history(inputs, image);
   return job;

@@ -34,13 +34,18 @@ bool has_volcano_step(const Settings& settings) {
 
 Json parse_pod_group_template(const std::string& text, const std::string& source) {
   Json group = yaml_to_json(std::string(without_byte_order_mark(text)), source);
-  const auto is_a_mapping = [&](const char* key) {
-    return field(group, {key}).is_null() || field(group, {key}).is_object();
+  const auto is_a_mapping = [&](std::initializer_list<std::string_view> path) {
+    return field(group, path).is_null() || field(group, path).is_object();
   };
-  if (text_field(group, {"kind"}) != "PodGroup" || !is_a_mapping("metadata") || !is_a_mapping("spec"))
+  if (text_field(group, {"kind"}) != "PodGroup" || !is_a_mapping({"metadata"}) || !is_a_mapping({"spec"}) ||
+      !is_a_mapping({"metadata", "labels"}) || !is_a_mapping({"metadata", "annotations"}))
     throw BadInput(source + " is not a PodGroup");
   type_counts(group["spec"], "spec", source);
+  // As in one that `kubectl get` has saved.
   group.erase("status");
+  for (const char* key : {"resourceVersion", "uid", "managedFields"}) {
+    if (field(group, {"metadata"}).is_object()) group["metadata"].erase(key);
+  }
   return group;
 }
 

@@ -174,16 +174,23 @@ Amounts charged_to(const Json& quota, const Demands& demands, const std::vector<
 // Kubernetes counts in thousandths, which sums of floating-point numbers only come near.
 bool exceeds(double amount, double limit) { return std::round(amount * 1000) > std::round(limit * 1000); }
 
-std::optional<Cause> why_it_never_fits(const Json& quota, const Demands& wanted,
-                                       const std::vector<Json>& limit_ranges) {
+// What the driver leaves out too, a webhook may fill in. The API server tells that when the driver is created.
+bool only_executors_leave_out(const std::string& name, const Json& quota, const Demands& wanted, const Room& room) {
+  std::vector<bool> leave_out;
+  for (const Demand& demand : wanted) {
+    if (text_field(demand.outline, {"resource"}) != "pods") continue;
+    leave_out.push_back(applies_to(quota, demand.outline, room.limit_ranges) &&
+                        DefaultedPod(demand.outline, room.limit_ranges).leaves_out(name));
+  }
+  return !room.may_miss_limit_ranges && leave_out.size() > 1 && !leave_out.front() && leave_out.back();
+}
+
+std::optional<Cause> why_it_never_fits(const Room& room, const Json& quota, const Demands& wanted) {
   const std::string title = title_of("ResourceQuota", quota);
-  Amounts needed = charged_to(quota, wanted, limit_ranges);
+  Amounts needed = charged_to(quota, wanted, room.limit_ranges);
   for (const auto& [name, hard] : amounts_in(field(quota, {"spec", "hard"}))) {
-    for (const Demand& demand : wanted) {
-      if (text_field(demand.outline, {"resource"}) != "pods" || !applies_to(quota, demand.outline, limit_ranges) ||
-          !DefaultedPod(demand.outline, limit_ranges).leaves_out(name))
-        continue;
-      return Cause(fmt::format("{} counts {}, which a container of the driver or executors does not give", title, name),
+    if (only_executors_leave_out(name, quota, wanted, room)) {
+      return Cause(fmt::format("{} counts {}, which a container of the executors does not give", title, name),
                    Cause::Code::quota_needs_limit);
     }
     if (!exceeds(needed[name], hard)) continue;
@@ -233,7 +240,7 @@ Json outlines_of(const Resource& resource) {
 std::optional<Shortage> Room::shortage_for(const Demands& wanted) const {
   std::vector<std::string> shortfalls;
   for (const Json& quota : quotas) {
-    if (const auto why = why_it_never_fits(quota, wanted, limit_ranges)) return Shortage{*why, true};
+    if (const auto why = why_it_never_fits(*this, quota, wanted)) return Shortage{*why, true};
     add_shortfalls(*this, quota, wanted, shortfalls);
   }
   if (shortfalls.empty()) return std::nullopt;

@@ -29,8 +29,10 @@ struct Shortage {
 struct Room {
   std::vector<Json> quotas;
   std::vector<Json> limit_ranges;
+  bool may_miss_limit_ranges = false;
   Demands promised;
 
+  // Of the pods that are wanted, the driver is the first.
   std::optional<Shortage> shortage_for(const Demands& wanted) const;
 };
 

@@ -97,6 +97,12 @@ class Teams(CallersTest):
         token = self.plane.tokens["submitter"].encode()
         self.assertEqual([file.name for file in self.bench.dir.iterdir() if token in file.read_bytes()], [])
 
+    def test_a_rerun_that_replaces_a_pod_needs_the_right_to_delete(self):
+        self.plane.grant(self.bench.namespace, dict.fromkeys(SUBMITTER, ["create"]))
+        daemon = self.start()
+        self.assertEqual(daemon.submit("a", "spark.relight.rerun=failed")[0], 201)
+        self.assertEqual(daemon.submit("b", "spark.relight.rerun=failed", "spark.kubernetes.driver.pod.name=b")[0], 403)
+
     def test_an_exception_and_a_log_need_the_right_to_logs(self):
         self.plane.grant(self.bench.namespace, {"pods": ["list", "delete"]})
         daemon = self.start()

@@ -27,7 +27,21 @@ class Everyday(BenchTest):
             code, output = self.bench.run(*words)
             self.assertEqual(code, 2, output)
             self.assertIn(expected, output)
-        self.assertNotIn("did you mean", self.bench.run("xylophone")[1])
+        for words in ("xylophone",), ("rerun", "good"), ("cancel", "--force"), ("history", "--running"):
+            self.assertNotIn("did you mean", self.bench.run(*words)[1])
+        self.assertIn("options go after the command", self.bench.run("-n", "etl", "status", "good")[1])
+
+    def test_an_id_may_be_a_commands_name(self):
+        for identity in "a", "backup", "history":
+            self.submit(identity)
+        self.bench.ok("cancel", "a", "backup", "history")
+        self.assertEqual(set(self.states().values()), {"cancelled"})
+
+    def test_all_namespaces_are_searched_for_a_pod_and_an_application_id(self):
+        metadata = self.submit("a")["metadata"]
+        with self.bench.journal("empty-journal"):
+            for target in metadata["name"], metadata["labels"]["spark-app-selector"]:
+                self.assertEqual(json.loads(self.bench.ok("status", "-A", target, "-o", "json"))["id"], "a")
 
     def test_help_is_a_command(self):
         for words in (), ("cancel",), ("submit",):

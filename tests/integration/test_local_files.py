@@ -101,7 +101,7 @@ class Plans(BenchTest):
         for size in 2**20 + 1, 2**24:
             jar.write_bytes(bytes(size))
             self.assertRegex(self.refusal(jar), f"{size} bytes.*spark.kubernetes.file.upload.path")
-        jar.write_bytes(os.urandom(2**20))
+        jar.write_bytes(b"PK" + os.urandom(2**20 - 2))
         self.bench.submit()
         self.assertEqual(self.shipped()["/mnt/relight/files/job.jar"][1], jar.read_bytes())
 
@@ -112,7 +112,27 @@ class Plans(BenchTest):
         self.assertIn("does not exist", self.refusal("--files", self.bench.dir / "*.csv", job))
         self.assertIn("Is a directory", self.refusal("--files", self.bench.dir / "other", job))
         self.assertIn("same name", self.refusal("--py-files", self.bench.file("other/job.py", "print(2)"), job))
+        uploading = ["spark.kubernetes.file.upload.path=s3a://b"]
+        self.assertIn("does not exist", self.refusal(self.bench.dir / "absent.py", settings=uploading))
+        self.assertIn("is no jar", self.refusal(self.bench.file("job.ipynb", "{}")))
+        self.bench.file("job2.py", "print(2)")
+        self.assertIn("several files", self.refusal(self.bench.dir / "job*.py"))
         self.assertIn("auto sends", self.refusal(job, settings=["spark.relight.renderer=native"]))
+
+    def test_a_script_with_a_bare_token_goes_in_the_secret(self):
+        for token in "ghp_abcdefghijklmnopqrstuvwxyz0123456789", "glpat-x7Kq2mZp9Lw4Rt8Yb3Nc":
+            self.bench.app = (str(self.bench.file("job.py", f"G = '{token}'")),)
+            plan = self.bench.ok("submit", "--dry-run", *self.bench.arguments())
+            self.assertIn("/mnt/relight/files/job.py", plan)
+            self.assertNotIn(token, plan)
+
+    def test_a_repeat_may_come_from_another_folder_and_diff_sees_an_edit(self):
+        (self.bench.dir / "other").mkdir()
+        for identity, path, text in ("a", "job.py", "print(1)"), ("a", "other/job.py", "print(1)"), ("b", "job.py", "print(2)"):
+            self.bench.app = (str(self.bench.file(path, text)),)
+            self.bench.submit(f"spark.relight.id={identity}")
+        self.assertEqual(len(self.plane.pods(self.bench.namespace)), 2)
+        self.assertIn("job.py: 8 bytes, SHA-256", self.bench.ok("diff", "b", "a"))
 
     def test_neither_a_request_nor_a_manifest_sends_a_file_of_the_machine(self):
         job = self.bench.file("job.py", "print(1)")

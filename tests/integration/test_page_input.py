@@ -48,7 +48,7 @@ class Filters(PageTest):
         self.browser.await_words("#list", 'since: "yesterday-ish" is not a time')
         self.browser.await_words("#story", "No such submission")
         self.visit(namespace="elsewhere")
-        self.browser.await_words("#list", f"this daemon serves only {self.bench.namespace}")
+        self.browser.await_words("#list", "this daemon does not serve")
         self.assertEqual(self.browser.texts("#trouble"), [])
 
     def test_a_filter_typed_without_enter_survives_the_next_tap(self):

@@ -143,6 +143,15 @@ class Commands(QueueTest):
         self.assertEqual(code, 1)
         self.assertIn("counts limits.cpu", output)
 
+    def test_limits_may_come_from_a_limit_range_that_it_cannot_see(self):
+        self.plane.grant(self.bench.namespace, SUBMITTER | {"resourcequotas": ["list", "watch"]})
+        set_quota(self.bench, {"limits.cpu": "9"})
+        defaults = {"metadata": {"name": "usual"}, "spec": {"limits": [{"type": "Container", "default": {"cpu": "1"}}]}}
+        self.plane.must("POST", f"{self.bench.api}/limitranges", defaults)
+        with self.bench.as_submitter():
+            self.bench.submit(*named("a"))
+            self.bench.submit(*named("b", "spark.kubernetes.driver.limit.cores=1"))
+
     def test_a_scoped_quota_holds_only_what_it_covers(self):
         set_quota(self.bench, {"pods": "0"}, scopes=["Terminating"])
         self.bench.submit(*named("a"))
@@ -244,6 +253,14 @@ class Requests(QueueTest):
         self.await_state(reply["submission_id"], "released")
         self.assertEqual(self.state("b"), ["rolled_back"])
 
+    def test_a_wait_runs_out_though_a_watch_keeps_failing(self):
+        allow_cores(self.bench, 2)
+        self.bench.proxy.fault = lambda request: refusal(500, "InternalError", "down") if "/limitranges" in request.path else None
+        daemon = serve(self.bench)
+        self.assertEqual(daemon.submit("a", *named("a", "spark.relight.waitForQuota=8s"))[0], 202)
+        self.await_state("a", "rolled_back")
+        self.assertIn("what the queue for quota goes by", daemon.output())
+
     def test_one_that_is_not_first_runs_out_too(self):
         allow_cores(self.bench, 2)
         daemon = serve(self.bench)
@@ -292,6 +309,16 @@ class Resources(QueueTest):
         self.finish("a")
         self.assertIn("other", waiting["c"].await_driver()["spec"]["containers"][0]["args"])
         self.assertEqual((self.state("d"), self.state("e")), (["rolled_back"], ["rolled_back"]))
+
+    def test_a_request_says_when_it_is_behind_one_that_nobody_admits(self):
+        operator = serve(self.bench, "--applications")
+        operator.submit("a", *named("a"))
+        application(self.bench, "b")
+        self.await_state("b", "queued")
+        stop(operator.process)
+        allow_cores(self.bench, 100)
+        self.assertEqual(serve(self.bench).submit("c", *named("c"))[0], 202)
+        self.assertIn("a daemon with --applications", self.bench.ok("status", "c"))
 
     def test_a_wait_that_runs_out_fails_the_submission(self):
         serve(self.bench, "--applications", "--wait-for-quota", "2s")

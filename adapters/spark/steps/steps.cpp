@@ -41,7 +41,7 @@ constexpr auto all_steps = std::to_array<FeatureStep>({
     {steps::kerberos, "KerberosConfDriverFeatureStep"},
     {steps::executor_template, "PodTemplateConfigMapStep"},
     {steps::local_dirs, "LocalDirsFeatureStep"},
-    {steps::volcano},
+    {steps::volcano, "VolcanoFeatureStep"},
     {steps::local_files},
     {steps::conf_map},
 });

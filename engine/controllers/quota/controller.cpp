@@ -46,7 +46,10 @@ Ledger& Controller::ledger_of(const std::string& ns) {
     for (const auto& [its_ns, waiters] : waiters_) wake(its_ns);
     for (const Arrival& arrival : std::exchange(arrivals_, {})) is_needed(arrival.ns, arrival.done);
   };
-  const Ledger::Listener listener{on_limits, std::bind_front(&Controller::wake, this), on_settled};
+  const auto on_trouble = [this](const Informer::Trouble& trouble) {
+    if (trouble.is_new) manager_.warn(describe_failure("watch what the queue for quota goes by", trouble.reply));
+  };
+  const Ledger::Listener listener{on_limits, std::bind_front(&Controller::wake, this), on_settled, on_trouble};
   return ledgers_.try_emplace(scope, engine_, scope, listener).first->second;
 }
 
@@ -106,16 +109,18 @@ void Controller::reconcile(const Work& work) {
   const std::string& ns = work.key;
   Ledger& ledger = ledger_of(ns);
   const Waiters& waiters = waiters_[ns];
-  if (!ledger.is_settled()) {
-    ledger.open_all();
-    return work.done({});
-  }
+  const bool is_settled = ledger.is_settled();
+  if (!is_settled) ledger.open_all();
   Question question{engine_.cluster,         ns, engine_.clock.now().on_server(),
                     ledger.has_seen_up_to(), {}, ledger.reserving(ns)};
   for (const auto& [row, waiter] : waiters) {
     if (engine_.active.contains(row)) question.asking.push_back(row);
   }
-  const auto on_reading = [this, work, &ledger](Reading reading) {
+  const auto on_reading = [this, work, &ledger, is_settled](Reading reading) {
+    for (const Submission& row : reading.overdue) {
+      if (options_.is_daemon && is_left_to_daemon(row)) run(row.row, {});
+    }
+    if (!is_settled) return work.done({.requeue_after = between_journal_reads});
     Room room = ledger.room_in(work.key, reading.admitted, reading.executors_started);
     judge({work, std::move(reading), std::move(room)});
   };
@@ -133,13 +138,13 @@ void Controller::judge(Pass pass) {
     ledger.open_all();
     const Waiter& waiter = waiters_[ns][first->row];
     const auto shortage = pass.room.shortage_for(whole_demands(*first));
-    pass.has_tried = (!shortage || shortage->is_for_ever) && !waiter.turn.is_called() &&
-                     waiter.retry_at <= engine_.clock.now().steady;
+    pass.is_due = (!shortage || shortage->is_for_ever) && !waiter.turn.is_called() &&
+                  waiter.retry_at <= engine_.clock.now().steady;
   }
   const auto is_new_and_hopeless = [&](const Placed& one) {
     return waiters_[ns][one.row.row].turn.kind == Kind::undecided && is_hopeless(pass.room, one.row);
   };
-  if (!pass.has_tried && std::ranges::none_of(pass.reading.behind, is_new_and_hopeless)) return conclude(pass);
+  if (!pass.is_due && std::ranges::none_of(pass.reading.behind, is_new_and_hopeless)) return conclude(pass);
 
   pass.work.release_slot();
   engine_.client.get(core_collection(ns, "resourcequotas"), [this, pass = std::move(pass)](const Reply& reply) mutable {
@@ -148,7 +153,7 @@ void Controller::judge(Pass pass) {
       pass.room.quotas.assign(items.begin(), items.end());
       for (Json& quota : pass.room.quotas) quota["metadata"]["namespace"] = pass.work.key;
       pass.is_fresh = true;
-    } else if (!is_refusal(reply) && std::exchange(pass.has_tried, false)) {
+    } else if (!is_refusal(reply) && std::exchange(pass.is_due, false)) {
       on_refused(*pass.reading.first, {describe_failure("read the quotas", reply), Cause::Code::quota});
     }
     conclude(pass);
@@ -171,9 +176,6 @@ void Controller::conclude(const Pass& pass) {
       turn = {};  // an older row has come back
     }
   }
-  for (const Submission& row : overdue) {
-    if (options_.is_daemon && is_left_to_daemon(row)) run(row.row, {});
-  }
   const std::int64_t first_row = first ? first->row : 0;
   std::erase_if(waiters_[ns],
                 [&](const auto& one) { return one.first != first_row && !engine_.active.contains(one.first); });
@@ -186,6 +188,8 @@ void Controller::conclude(const Pass& pass) {
 Turn Controller::turn_of_first(const Pass& pass) {
   const Submission& first = *pass.reading.first;
   const auto shortage = pass.room.shortage_for(whole_demands(first));
+  if (!may_admit(first) && !shortage && is_of_resource(first) && !pass.room.quotas.empty())
+    return {Kind::wait, {"there is room, and a daemon with --applications has yet to take it", Cause::Code::quota}, 1};
   if (!may_admit(first)) {  // its own process may know of a refusal
     const Cause& why = shortage ? shortage->cause : first.cause;
     return why.code == Cause::Code::other || why.message.starts_with(behind_opening) ? Turn()
@@ -193,9 +197,9 @@ Turn Controller::turn_of_first(const Pass& pass) {
   }
   if (ledger_of(first.ns).has_driver(first.ns, first.app_id)) return {Kind::go};  // an earlier create has landed
   if (shortage && shortage->is_for_ever && pass.is_fresh) return {Kind::never, shortage->cause};
-  if (shortage && pass.has_tried) on_refused(first, shortage->cause);
+  if (shortage && pass.is_due) on_refused(first, shortage->cause);
   if (shortage) return {Kind::wait, shortage->cause, 1};
-  if (pass.has_tried) return {pass.is_fresh && pass.room.quotas.empty() ? Kind::go : Kind::ask_server};
+  if (pass.is_due) return {pass.is_fresh && pass.room.quotas.empty() ? Kind::go : Kind::ask_server};
   const Waiter& waiter = waiters_[first.ns][first.row];
   return waiter.turn.is_called() || !waiter.refusal ? waiter.turn : Turn{Kind::wait, *waiter.refusal, 1};
 }

@@ -53,7 +53,7 @@ class Controller {
     Reading reading;
     Room room;
     bool is_fresh = false;  // its quotas have just been read
-    bool has_tried = false;
+    bool is_due = false;    // the first is to try now
   };
 
   Ledger& ledger_of(const std::string& ns);

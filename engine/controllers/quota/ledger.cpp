@@ -50,7 +50,8 @@ Ledger::Ledger(Runtime& runtime, const std::string& scope, Listener listener)
                  {.collection = collection_in(scope, "pods"),
                   .label_selector = "spark-role",
                   .wanted = &wanted::of_reserving_pod(),
-                  .on_object = std::bind_front(&Ledger::on_pod, this)},
+                  .on_object = std::bind_front(&Ledger::on_pod, this),
+                  .on_trouble = listener_.on_trouble},
                  [this](bool is_live) {
                    if (!is_live) applications_.clear(), application_of_pod_.clear();
                    listener_.on_settled();
@@ -66,11 +67,12 @@ OptionalWatch Ledger::watch_into(ByNamespace& objects, const std::string& scope,
     }
     listener_.on_limits(ns);
   };
-  return {
-      runtime_, {.collection = collection_in(scope, plural), .on_object = on_object}, [this, &objects](bool is_live) {
-        if (!is_live) objects.clear();
-        listener_.on_settled();
-      }};
+  return {runtime_,
+          {.collection = collection_in(scope, plural), .on_object = on_object, .on_trouble = listener_.on_trouble},
+          [this, &objects](bool is_live) {
+            if (!is_live) objects.clear();
+            listener_.on_settled();
+          }};
 }
 
 void Ledger::open_all() {
@@ -146,7 +148,7 @@ bool Ledger::has_seen_pod_of(const Submission& row) const {
 
 Room Ledger::room_in(const std::string& ns, const std::vector<Submission>& admitted,
                      const std::map<std::string, int>& started) const {
-  Room room;
+  Room room{.may_miss_limit_ranges = !limit_range_watch_.is_live()};
   for (const auto& [uid, quota] : entry_of(quotas_, ns)) room.quotas.push_back(quota);
   for (const auto& [uid, range] : entry_of(limit_ranges_, ns)) room.limit_ranges.push_back(range);
   const auto promise = [&room](const Demands& more) {

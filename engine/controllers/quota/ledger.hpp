@@ -19,7 +19,8 @@ class Ledger {
   struct Listener {
     std::function<void(const std::string& ns)> on_limits;  // a quota or a LimitRange has changed
     std::function<void(const std::string& ns)> on_pods;
-    std::function<void()> on_settled;  // a list is whole, or has been refused
+    std::function<void()> on_settled;                          // a list is whole, or has been refused
+    std::function<void(const Informer::Trouble&)> on_trouble;  // but for a refusal
   };
 
   // `scope` is a namespace, or empty.

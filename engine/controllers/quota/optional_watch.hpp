@@ -19,8 +19,8 @@ class OptionalWatch {
       is_live_ = true;
       on_settled(true);
     };
-    options_.on_trouble = [this, on_settled](const Informer::Trouble& trouble) {
-      if (!is_refusal(trouble.reply)) return;
+    options_.on_trouble = [this, on_settled, on_other = options_.on_trouble](const Informer::Trouble& trouble) {
+      if (!is_refusal(trouble.reply)) return on_other(trouble);
       is_live_ = false;
       refused_at_ = runtime_.clock.now().steady;
       closing_ = runtime_.clock.after(Millis(0), [this] { informer_.reset(); });

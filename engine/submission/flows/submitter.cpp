@@ -165,8 +165,8 @@ void Submitter::run(Submission record, Orders orders, Progress progress, std::fu
   orders.actor = request_.caller.actor;
   orders.stays_in_queue = stays_in_queue();
   orders.resumes_once_queued = !stays_in_queue() && !request_.job.on_interrupt;
-  if (engine_.quota_queue.turn_of && (record.origin == api_origin) != stays_in_queue())
-    orders.queue = &engine_.quota_queue;
+  const bool is_mine_to_admit = stays_in_queue() ? record.origin != api_origin : record.origin == api_origin;
+  if (engine_.quota_queue.turn_of && is_mine_to_admit) orders.queue = &engine_.quota_queue;
   engine_.active.run(std::move(record), std::move(orders), std::move(progress),
                      [this, ran = std::move(ran)](Outcome outcome) {
                        writing_ = false;

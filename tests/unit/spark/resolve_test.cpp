@@ -108,6 +108,7 @@ TEST_F(Resolve, WhatNeedsAJvmIsNamed) {
       {{"spark.hadoop.hadoop.security.authentication=kerberos"}, "Kerberos login"},
       {{"K.driver.podTemplateFile=https://h/t.yaml"}, "podTemplateFile is fetched"},
       {{"spark.relight.sparkVersion=3.4.1"}, "older than 3.5"}};
+  files["/work/a.csv"] = "1";
   for (const auto& [words, reason] : cases) {
     variables.clear();
     EXPECT_THAT(resolving(words), testing::AllOf(is_refused(reason), is_refused("none is installed")));

@@ -180,14 +180,15 @@ TEST_F(JournalTest, UnsettledRowsAreThoseThatNeedAnOwner) {
       Submission row = new_start(origin + std::to_string(state));
       row.origin = origin;
       row.state.enter(static_cast<State>(state));
+      if (is_foreign(row) && row.state == State::queued) continue;  // only Relight's own are
       needing += needs_owner(commit(row).stored) ? 1 : 0;
     }
   }
   const auto rows = journal->find({.unsettled = true});
   EXPECT_EQ(rows.size(), needing);
   EXPECT_THAT(rows, testing::Each(testing::Truly(needs_owner)));
-  EXPECT_EQ(journal->find({.unfinished = true}).size(), 12);
-  EXPECT_EQ(journal->count_unfinished_elsewhere("there"), 12);
+  EXPECT_EQ(journal->find({.unfinished = true}).size(), 13);
+  EXPECT_EQ(journal->count_unfinished_elsewhere("there"), 13);
   EXPECT_EQ(Audit(path, "here").census().unfinished.at(State::running), 2);
 }
 

@@ -37,7 +37,7 @@ TEST_F(Retention, OnlyWhatEndedLongAgoInItsScopeGoes) {
 
   remove_before(noon + 1h, {"etl"});
   EXPECT_THAT(ids(), ElementsAre("other-namespace", "other-cluster", "swept-late", "ended-late", "rolling_back",
-                                 "running", "released", "provisioned", "created", "accepted"));
+                                 "running", "released", "provisioned", "created", "accepted", "queued"));
 }
 
 TEST_F(Retention, ItGoesInSmallStepsAndLeavesNoDetail) {
