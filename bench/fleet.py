@@ -122,8 +122,8 @@ def add_executor(bench: Bench, admin: Client, driver: Json, number: int) -> Json
 
 
 def writes_so_far(plane: Plane) -> int:
-    """By the API server's own count, less those to its own Leases."""
-    pattern = r'^apiserver_request_total\{.*resource="(?!leases)\w+".*verb="(?:POST|PUT|PATCH|DELETE|APPLY)".*\} (\d+)$'
+    """By the API server's own count, less its own Leases, and reviews, which store nothing."""
+    pattern = r'^apiserver_request_total\{.*resource="(?!leases|\w+reviews)\w+".*verb="(?:POST|PUT|PATCH|DELETE|APPLY)".*\} (\d+)$'
     return sum(map(int, re.findall(pattern, plane.must("GET", "/metrics"), re.MULTILINE)))
 
 

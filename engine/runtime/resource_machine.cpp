@@ -31,7 +31,8 @@ void ResourceMachine::on_reply(std::uint64_t call, Reply reply, Now now) {
 
 Decision ResourceMachine::step(Now now) {
   now_ = now;
-  decision_ = {};
+  wake_after_.reset();
+  warning_.reset();
   calls_.begin_pass(now.steady, std::hash<std::string>()(path_));
   if (!gone_ && (!paused_until_ || has_passed(*paused_until_))) {
     paused_until_.reset();
@@ -43,9 +44,11 @@ Decision ResourceMachine::step(Now now) {
   }
   if (gone_) return {.finished = true};
   if (paused_until_) calls_.forget();
-  decision_.calls = calls_.end_pass();
+  Decision decision{.calls = calls_.end_pass()};
   if (const auto due = calls_.next_due()) has_passed(*due);
-  return std::move(decision_);
+  decision.wake_after = wake_after_;
+  decision.warning = std::move(warning_);
+  return decision;
 }
 
 bool ResourceMachine::is_fresh() {
@@ -110,13 +113,13 @@ void ResourceMachine::back_off(const std::string& trouble) {
   if (paused_until_) return;
   paused_until_ = now_.steady + requeue_pause(++failures_, longest_pause, now_.steady.count());
   has_passed(*paused_until_);
-  decision_.warning = trouble;
+  warning_ = trouble;
 }
 
 bool ResourceMachine::has_passed(Millis on_steady_clock) {
   const Millis remaining = on_steady_clock - now_.steady;
   if (remaining <= Millis(0)) return true;
-  decision_.wake_after = std::min(remaining, decision_.wake_after.value_or(remaining));
+  wake_after_ = std::min(remaining, wake_after_.value_or(remaining));
   return false;
 }
 

@@ -65,7 +65,8 @@ class ResourceMachine : public StateMachine {
 
   // Of this pass.
   std::optional<Json> newer_;
-  Decision decision_;
+  std::optional<Millis> wake_after_;
+  std::optional<std::string> warning_;
 };
 
 }  // namespace relight

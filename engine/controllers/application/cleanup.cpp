@@ -46,7 +46,7 @@ bool ApplicationMachine::close_row(const DriverPod& pod, const Cause& why) {
   const auto* row = find_row({pod.name, pod.uid});
   if (!row) return false;
   if (!*row || (*row)->state == State::failed || stopped_uid_ == pod.uid) return true;
-  ask_for(errand::Stop{**row, why});
+  ask_for(errand::Stop{std::make_shared<Submission>(**row), why});
   return false;
 }
 

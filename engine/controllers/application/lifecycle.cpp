@@ -158,12 +158,13 @@ void ApplicationMachine::when_submitted() {
   for (const auto& [uid, pod] : pods_.drivers) {
     if (is_named(pod)) driver = pod;
   }
-  // The watch may only be behind, and still show an earlier pod of this run that was withdrawn.
-  if (!driver || (!driver->view.started && named_uid().empty() && driver->is_relights)) {
+  if (!driver) {  // the watch may only be behind
     const auto drivers = list_drivers();
     if (!drivers) return;
     const auto found = std::ranges::find_if(*drivers, std::bind_front(&ApplicationMachine::is_named, this));
     if (found != drivers->end()) driver = *found;
+  } else if (!driver->view.started && named_uid().empty() && driver->is_relights && !identify(*driver)) {
+    return;
   }
   const bool has_ended = !driver || driver->is_deleted || driver->view.ending;
   if (!has_ended && (turn_aside() || !confirm_release(*driver) || gives_way_to_backlog(*driver))) return;
@@ -178,6 +179,19 @@ void ApplicationMachine::when_submitted() {
   if (*row && is_final((*row)->state)) return record_end(driver, *row);
   if (!has_ended) return report_progress(*driver, *row);
   if ((!driver && !*row) || wait_for("the row of " + standing_.serial, row_patience)) record_end(driver, std::nullopt);
+}
+
+// The watch may still show an earlier pod of this run, which was withdrawn. Each pending driver is read after a
+// restart, so this is no list, for which the API server goes through all of the namespace's pods.
+bool ApplicationMachine::identify(DriverPod& driver) {
+  const Reply* reply = read(core_collection(namespace_of(resource()), "pods") + "/" + driver.name);
+  if (!reply || !reply->ok()) return reply != nullptr;
+  DriverPod found(reply->body, dialect_.submission_label);
+  if (!is_named(found)) return true;
+  last_named_ = {standing_.submission, found.uid};
+  driver = std::move(found);
+  calls_.forget();
+  return true;
 }
 
 // The process that named it may have died before the release. It is this attempt's driver even so.

@@ -59,14 +59,15 @@ void ApplicationMachine::on_errand_done(ErrandResult result) {
   const auto* wanted = std::get_if<errand::FindRow>(&*done);
   if (wanted && result) {
     if (!has_row_changed_)
-      row_ = {key_of(*wanted), *result ? std::optional(std::move((*result)->record)) : std::nullopt};
+      row_ = std::make_unique<decltype(row_)::element_type>(
+          key_of(*wanted), *result ? std::optional(std::move((*result)->record)) : std::nullopt);
     return;
   }
   row_.reset();
   calls_.forget();
-  if (const auto* stop = std::get_if<errand::Stop>(&*done)) stopped_uid_ = stop->row.pod_uid;
+  if (const auto* stop = std::get_if<errand::Stop>(&*done)) stopped_uid_ = stop->row->pod_uid;
   if (const auto* start = std::get_if<errand::Start>(&*done)) {
-    started_ = {start->names.app_id, std::move(result)};
+    started_ = std::make_unique<decltype(started_)::element_type>(start->names.app_id, std::move(result));
   } else if (!result || (*result && (*result)->unsettled)) {
     trouble_ = result ? (*result)->unsettled : result.error().message;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -42,7 +43,7 @@ struct FindRow {
 };
 // Keeps the log's tail of a row's driver and, unless that has ended, deletes it on the record.
 struct Stop {
-  Submission row;
+  std::shared_ptr<const Submission> row;
   Cause why;
 };
 }  // namespace errand
@@ -91,6 +92,7 @@ class ApplicationMachine : public ResourceMachine {
   void when_cancelled();
   void start_run();
   void wait_in_queue(const Outcome& queued);
+  bool identify(DriverPod& driver);
   bool confirm_release(const DriverPod& driver);
   void report_progress(const DriverPod& driver, const std::optional<Submission>& row);
   bool gives_way_to_backlog(const DriverPod& driver);
@@ -137,10 +139,11 @@ class ApplicationMachine : public ResourceMachine {
 
   std::optional<Errand> errand_;  // under way
   bool is_errand_outdated_ = false;
-  bool has_row_changed_ = false;                                          // likewise
-  std::optional<std::pair<std::string, ErrandResult>> started_;           // by the application id that was asked for
-  std::optional<std::pair<std::string, std::optional<Submission>>> row_;  // by what was asked for
-  std::optional<std::string> trouble_;                                    // of an errand
+  bool has_row_changed_ = false;  // likewise
+  // Rows are large, and most of a fleet's machines hold none.
+  std::unique_ptr<std::pair<std::string, ErrandResult>> started_;           // by the application id that was asked for
+  std::unique_ptr<std::pair<std::string, std::optional<Submission>>> row_;  // by what was asked for
+  std::optional<std::string> trouble_;                                      // of an errand
   bool has_met_a_namesake_ = false;
   bool has_turn_ = false;
   std::string released_uid_, stopped_uid_;

@@ -60,7 +60,7 @@ void Runs::carry_out(const Errand& errand, const Dialect& dialect, const Json& r
   if (const auto* begin = std::get_if<errand::Start>(&errand)) return start(*begin, dialect, resource, listener);
   if (const auto* wanted = std::get_if<errand::FindRow>(&errand)) return find_row(*wanted, resource, listener);
   const auto& stop = std::get<errand::Stop>(errand);
-  run(stop.row, orders_to_stop(stop.row, stop.why), listener);
+  run(*stop.row, orders_to_stop(*stop.row, stop.why), listener);
 }
 
 Query Runs::rows_of(const std::string& ns, const std::string& name) const {
