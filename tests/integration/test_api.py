@@ -158,7 +158,7 @@ class Submit(ApiTest):
         self.assert_error(self.submit("c", driver_pod_template=invalid), 422, "INVALID_POD_TEMPLATE", "dnsPolicy")
         self.assert_error(self.submit("a", "spark.kubernetes.container.image=other"), 400, "INVALID_SPARK_SUBMIT_ARGS")
         self.assert_error(
-            self.submit("d", "spark.kubernetes.namespace=default"), 400, "INVALID_SPARK_SUBMIT_ARGS", "only"
+            self.submit("d", "spark.kubernetes.namespace=default"), 400, "INVALID_SPARK_SUBMIT_ARGS", "does not serve"
         )
         self.assert_error(self.submit("d", query="?dryrun=true"), 400, "BAD_REQUEST", "dryRun")
         self.assert_error(self.submit("d", query="?dryRun"), 400, "BAD_REQUEST", "true or false")

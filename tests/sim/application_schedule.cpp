@@ -64,6 +64,10 @@ class ApplicationDirector : public Director {
       if (!stage_.daemon_at(site)) stage_.start_daemon(site);
     }
     if (is_schedule_) stop_the_schedule();
+    const auto may_stay = [](const Object& pod) { return is_executor(*pod); };
+    // An executor with a second owner outlives its driver.
+    if (has_quota_ && std::ranges::any_of(world_.api.list(Selector(pods_in(the_namespace))), may_stay))
+      resize_quota(world_, 16);
     stage_.run_for(45s);  // late requests land
     const auto owed = [this] { return check_applications_settled(stage_.witness.truth()); };
     for (int waits = 0; waits < 40 && owed(); ++waits) stage_.run_for(15s);

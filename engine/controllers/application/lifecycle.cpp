@@ -148,8 +148,15 @@ void ApplicationMachine::start_run() {
 // The status says nothing of it, since clients know no such state, and the wait is no attempt.
 void ApplicationMachine::wait_in_queue(const Outcome& queued) {
   if (!queued.waiting_for.empty()) holdup_ = "it waits for " + queued.waiting_for;
-  if (!has_reached(queued.record.quota_wait->deadline)) return;
-  on_turn();
+  // Its row may be withdrawn by a daemon with an older view, or by a start of its deleted namesake.
+  constexpr Millis between_looks = std::chrono::minutes(2);
+  if (has_reached(queued.record.quota_wait->deadline)) {
+    on_turn();
+  } else if (!wait_for("its turn", between_looks)) {
+    return;
+  }
+  waiting_ = {};
+  started_.reset();
   start(next_run());
 }
 

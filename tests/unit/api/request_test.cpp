@@ -106,7 +106,7 @@ TEST(ParsedSubmit, TheEnvironmentIsNotRead) {
 }
 
 TEST(ParsedSubmit, RealSparkIsNeverNeeded) {
-  for (const std::vector<std::string>& words : {std::vector<std::string>{"--jars", "s3a://b/a.jar"},
+  for (const std::vector<std::string>& words : {std::vector<std::string>{"--keytab", "k", "--principal", "p"},
                                                 {"--conf", "spark.relight.renderer=spark"},
                                                 {"--deploy-mode", "client"},
                                                 {"--kill", "etl:*"},
