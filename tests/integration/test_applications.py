@@ -146,7 +146,7 @@ class Kubeflow(ApplicationTest):
                 else forward()
             )
 
-        serve(self.bench, ON)
+        serve(self.bench, ON, "--wait-for-quota", "0")
         policy = {"type": "OnFailure", "onSubmissionFailureRetries": 1, "onSubmissionFailureRetryInterval": 1}
         with self.bench.faults(quota):
             app = application(self.bench, restartPolicy=policy)

@@ -136,11 +136,12 @@ class Modes(ChartTest):
         def levels(output, check):
             return {found["level"] for found in json.loads(output)["findings"] if found["check"] == check}
 
-        daemon, asked = self.deploy(), ("doctor", "-n", self.bench.namespace, "-o", "json")
+        daemon = self.deploy()
+        asked = "doctor", "-n", self.bench.namespace, "--service-account", "relight-driver", "-o", "json"
         own = daemon.exec("relight", *asked)[1]
         self.assertEqual((levels(own, "submitter"), levels(own, "route")), ({"ok", "note"}, {"ok"}))
         self.bench.binary = tools.BINARY
-        self.assertEqual(levels(self.bench.ok(*asked, "--service-account", "relight-driver"), "driver"), {"ok"})
+        self.assertEqual(levels(self.bench.ok(*asked), "driver"), {"ok"})
 
     def test_with_no_mode_it_can_only_read_and_still_records_and_judges(self):
         leave_driver(self.bench, driver_pod("stuck"))
@@ -215,9 +216,8 @@ class Modes(ChartTest):
             self.bench.set_status(app.await_driver(), "Succeeded", {DRIVER: 0})
         apaches.await_state("ResourceReleased")
         self.assertTrue(wait_for(lambda: not kubeflows.exists(), 60), daemon.output())
-        own = json.loads(
-            daemon.exec("relight", "doctor", "-n", self.bench.namespace, "--applications", "-o", "json")[1]
-        )
+        asked = "-n", self.bench.namespace, "--service-account", "relight-driver", "--applications", "-o", "json"
+        own = json.loads(daemon.exec("relight", "doctor", *asked)[1])
         lacking = [
             one["missing"]
             for one in own["findings"]
@@ -270,7 +270,7 @@ class Options(ChartTest):
         secret = {"metadata": {"name": "mine"}, "stringData": {key: file.read_text() for key, file in files.items()}}
         self.plane.must("POST", f"/api/v1/namespaces/{self.home}/secrets", secret)
         tls = {"secretName": "mine", "clientCertificates": True}
-        self.helm("install", "relight", auth={"token": False}, tls=tls, rbac={"secrets": True})
+        self.helm("install", "relight", auth={"token": False, "kubernetes": False}, tls=tls, rbac={"secrets": True})
         daemon = self.start()
         daemon.tls = ssl.create_default_context(cafile=self.plane.cert)
         with self.assertRaises(OSError):
@@ -309,7 +309,7 @@ class Options(ChartTest):
     def test_mistaken_values_are_refused(self):
         for values, cause in (
             ({"image": {"repository": ""}}, "set image.repository"),
-            ({"auth": {"token": False}}, "only with tls.clientCertificates"),
+            ({"auth": {"token": False, "kubernetes": False}}, "only with auth.kubernetes or tls.clientCertificates"),
             ({"tls": {"clientCertificates": True}}, "needs tls.secretName"),
             ({"tls": {"disabled": True, "secretName": "mine"}}, "not both"),
             ({"allNamespaces": True}, "not both"),

@@ -66,10 +66,10 @@ class Commands(BenchTest):
         self.assertEqual(result.returncode, 1)
         self.assertIn("nearly full", result.stderr)
 
-    def test_the_ordinary_path_is_one_review_and_four_writes(self):
+    def test_the_ordinary_path_is_two_reviews_and_four_writes(self):
         self.bench.submit()
         asked = [(request.method, request.writes) for request in self.bench.proxy.requests]
-        self.assertEqual(asked, [("POST", False), *[("POST", True)] * 3, ("PATCH", True)])
+        self.assertEqual(asked, [*[("POST", False)] * 2, *[("POST", True)] * 3, ("PATCH", True)])
 
     def test_an_id_stays_text(self):
         bench = self.bench
