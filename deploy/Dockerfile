@@ -1,8 +1,9 @@
 # From the top folder: docker build -f deploy/Dockerfile -t registry.example.com/relight:0.1.0 .
+# `./dev package` builds it too, with its own tarball in place of this stage.
 FROM debian:12-slim AS build
 WORKDIR /src
 COPY . .
-RUN ./dev package \
+RUN ./dev package --no-image \
  && mkdir /opt/relight \
  && tar -xzf dist/relight-*.tar.gz -C /opt/relight --strip-components=1
 
