@@ -1,0 +1,1 @@
+"""Checks on a real kubelet, which `./dev node` runs."""

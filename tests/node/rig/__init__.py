@@ -1,0 +1,1 @@
+"""The virtual machine, its images, and the cluster whose one node it is."""
