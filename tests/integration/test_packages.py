@@ -30,6 +30,26 @@ class Responder(socketserver.BaseRequestHandler):
         socket.sendto(header + question + answer, self.client_address)
 
 
+def sources_of(packages):
+    return set(output_of("dpkg-query", "--show", "--showformat=${source:Package}\n", *packages).split())
+
+
+def sources_that_are_built_in(*suffixes):
+    """Debian's source packages of the headers that the programs include and of the libraries that they link."""
+    ninja = "ninja", "-C", tools.BINARY.parent, "-t"
+    inputs = output_of(*ninja, "inputs", "relight", "relight_launcher").split()
+    inputs += output_of(*ninja, "deps", *(name for name in inputs if name.endswith(".o"))).split()
+    files = {os.path.realpath(name) for name in inputs if name.startswith(("/usr/include/", "/usr/lib/"))}
+    owners = output_of("dpkg-query", "--search", *(name for name in files if name.endswith(suffixes)))
+    return sources_of({line.partition(":")[0] for line in owners.splitlines()})
+
+
+def credited_sources(prefix):
+    folder = prefix / "share/doc/relight/libraries"
+    listed = re.findall(r"(?m)^[^:\t]+", (folder / "debian-packages.txt").read_text())
+    return sources_of(name for name in listed if (folder / f"{name}.copyright").read_text())
+
+
 class PackageTest(BenchTest):
     direct = True
 
@@ -67,6 +87,11 @@ class Tarball(PackageTest):
         for name in "man/man1/relight.1.gz", "bash-completion/completions/relight", "zsh/site-functions/_relight":
             self.assertTrue((top / "share" / name).is_file(), name)
         self.assertRegex((top / "share/doc/relight/libraries/debian-packages.txt").read_text(), r"(?m)^libc6\b")
+
+    def test_it_credits_every_library_that_is_built_in(self):
+        built_in = sources_that_are_built_in(".h", ".hpp", ".a")
+        self.assertLessEqual({"nlohmann-json3", "sqlitecpp"}, built_in)
+        self.assertEqual(built_in - credited_sources(unpacked_tarball()), {"linux"})  # only its system calls' numbers
 
     def test_it_submits_from_an_empty_root(self):
         arguments = self.bench.arguments("spark.relight.id=alone")
@@ -175,6 +200,9 @@ class Deb(PackageTest):
         for name in "man/man1/relight.1.gz", "bash-completion/completions/relight", "zsh/vendor-completions/_relight":
             self.assertTrue((self.root / "usr/share" / name).is_file(), name)
         self.assertTrue((self.root / "usr/lib/systemd/system/relight@.service").is_file())
+
+    def test_it_credits_the_static_libraries(self):
+        self.assertEqual(sources_that_are_built_in(".a") - credited_sources(self.root / "usr"), set())
 
     def test_dpkg_would_install_it_and_its_depends_are_enough(self):
         depends = output_of("dpkg-deb", "--field", package("DEB"), "Depends").strip()
