@@ -9,8 +9,9 @@ work=$(mktemp -d)
 buildah=(buildah --root "$work/store" --runroot "$work/run" --storage-driver vfs)
 trap '"${buildah[@]}" rm --all >/dev/null; "${buildah[@]}" rmi --all >/dev/null; rm -rf "$work"' EXIT
 
-# In place of the registry's debian:12-slim: the same packages from Debian's mirror, and no manuals but the licences.
-mmdebstrap --quiet --variant=minbase \
+# In place of the registry's debian:12-slim: a minimal Debian with no manuals, no caches of apt and no daemons.
+mmdebstrap --quiet --variant=minbase --hook-dir=/usr/share/mmdebstrap/hooks/merged-usr \
+  --aptopt='Dir::Cache::pkgcache ""' --aptopt='Dir::Cache::srcpkgcache ""' \
   --dpkgopt='path-exclude=/usr/share/man/man?/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
   --customize-hook="printf '#!/bin/sh\nexit 101\n' | install /dev/stdin \"\$1/usr/sbin/policy-rc.d\"" \
