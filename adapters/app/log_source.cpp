@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/k8s/pod_status.hpp"
 #include "engine/submission/executor_tally.hpp"
 #include "engine/submission/marks.hpp"
 #include "engine/submission/stamp.hpp"
@@ -12,7 +13,8 @@ namespace {
 LogSource source_of(const Json& pod, const std::string& container) {
   const DriverView view = view_driver(pod, container);
   if (view.ending && view.ending->container) return {pod, view.ending->container->name, true, true};
-  return {pod, container, view.started, view.ending.has_value()};
+  const bool is_missing = is_missing_from_node(entry_named(field(pod, {"status", "containerStatuses"}), container));
+  return {pod, container, view.started && !is_missing, view.ending.has_value()};
 }
 
 }  // namespace
@@ -38,7 +40,11 @@ std::optional<LogSource> LogOwner::source_in(const Json& body) const {
 }
 
 std::string LogOwner::why_no_log(const std::optional<LogSource>& source) const {
-  if (source) return fmt::format("there is no log: {} in {} has not started", title(), title_of("Pod", source->pod));
+  if (source) {
+    const bool has_run = view_driver(source->pod, source->container).started;
+    return fmt::format("there is no log: {} in {} {}", title(), title_of("Pod", source->pod),
+                       has_run ? "ran, but its node has removed the container" : "has not started");
+  }
   if (!executor) return fmt::format("there is no log: Pod {}/{} does not exist", record.ns, record.pod_name);
   return fmt::format(
       "there is no log: {} has no pod. Spark deletes those that end, unless "

@@ -15,7 +15,7 @@ namespace relight::app {
 struct LogSource {
   Json pod;
   std::string container;  // an init container, if that has failed the pod
-  bool started = false;
+  bool started = false;   // and its node still has it
   bool ended = false;
 
   // Its query can be added to.

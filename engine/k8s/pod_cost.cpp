@@ -22,11 +22,12 @@ Meter meter_of_container(const Json& container, const Json& state) {
 
 }  // namespace
 
-Meter meter_of(const Json& pod) {
+std::optional<Meter> meter_of(const Json& pod) {
   Meter meter;
   for (const auto& [containers, statuses] :
        {std::pair("initContainers", "initContainerStatuses"), std::pair("containers", "containerStatuses")}) {
     for (const Json& status : field(pod, {"status", statuses})) {
+      if (is_missing_from_node(status)) return std::nullopt;
       const Json& container = entry_named(field(pod, {"spec", containers}), text_field(status, {"name"}));
       meter = meter + meter_of_container(container, field(status, {"state"}));
     }

@@ -57,6 +57,11 @@ std::optional<Cause::Code> code_of_disruption(const Json& pod) {
   return std::nullopt;
 }
 
+bool is_missing_from_node(const Json& container) {
+  const char* latest = field(container, {"state"}).contains("waiting") ? "lastState" : "state";
+  return text_field(container, {latest, "terminated", "reason"}) == "ContainerStatusUnknown";
+}
+
 // A runtime gives 1970 as the start of a container that it could not start.
 std::optional<Instant> time_in(const Json& status, const char* key) {
   const auto time = parse_timestamp(text_field(status, {key}));
@@ -78,6 +83,7 @@ std::string reason_and_message(const Json& status) {
   std::string message = without_secrets(text_field(status, {"message"}));
   if (message.size() > longest_message) message = message.substr(0, message.rfind(' ', longest_message) + 1) + "...";
   std::ranges::replace(message, '\n', ' ');
+  message.erase(message.find_last_not_of(' ') + 1);
   return reason.empty() || message.empty() ? reason + message : reason + ": " + message;
 }
 

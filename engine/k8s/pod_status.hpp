@@ -16,6 +16,9 @@ const Json& condition_of(const Json& pod, const char* type);
 const Json& disruption_of(const Json& pod);
 // Who stops the pod, if Kubernetes says that it is anyone but a user who deletes it.
 std::optional<Cause::Code> code_of_disruption(const Json& pod);
+// Of a container's status. A kubelet that does not find the container, because it never began or has been removed,
+// makes up an exit with 137. For one that ran it may put that in `lastState`, and say that it is being created.
+bool is_missing_from_node(const Json& container);
 std::optional<Instant> time_in(const Json& status, const char* key);
 std::optional<Instant> deletion_deadline_of(const Json& pod);
 bool has_default_scheduler(const Json& pod);

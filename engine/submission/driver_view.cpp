@@ -60,14 +60,15 @@ void add_mounts(const Json& source, const std::string& volume, const std::string
 }  // namespace
 
 DriverView view_driver(const Json& pod, const std::string& container, bool deletion_seen) {
-  const Json& state = field(entry_named(field(pod, {"status", "containerStatuses"}), container), {"state"});
+  const Json& status = entry_named(field(pod, {"status", "containerStatuses"}), container);
+  const Json& state = field(status, {"state"});
   const Json& terminated = field(state, {"terminated"});
   const std::string phase = text_field(pod, {"status", "phase"});
 
   DriverView view{.created_at = created_at(pod)};
   // A kubelet reports the containers of a deleted pod as terminated even if they never began.
   view.started = phase == "Running" || phase == "Succeeded" || state.contains("running") ||
-                 !text_field(terminated, {"startedAt"}).empty();
+                 !text_field(terminated, {"startedAt"}).empty() || field(status, {"lastState"}).contains("terminated");
   view.started_at = time_in(terminated.is_null() ? field(state, {"running"}) : terminated, "startedAt");
   view.node = text_field(pod, {"spec", "nodeName"});
   view.disruption = {reason_and_message(disruption_of(pod)), code_of_disruption(pod).value_or(Cause::Code::deleted)};

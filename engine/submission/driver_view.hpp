@@ -24,8 +24,8 @@ struct DriverView {
   bool started = false;
   std::optional<Instant> started_at;
   std::string node;
-  Cause disruption;  // why Kubernetes is taking the pod away, if it says; else its code is `deleted`
-  Meter meter;
+  Cause disruption;            // why Kubernetes is taking the pod away, if it says; else its code is `deleted`
+  std::optional<Meter> meter;  // without one, that of an earlier copy holds
   std::optional<Ending> ending;
   std::optional<Instant> deletion_deadline;
   std::optional<Cause> why_pending;  // if the pod says

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/k8s/pod_status.hpp"
+#include "engine/submission/eviction_event.hpp"
 #include "engine/submission/marks.hpp"
 
 // A driver often answers SIGTERM with 0, so an exit counts only if it came before whatever stopped its pod. Timestamps
@@ -163,6 +164,7 @@ std::optional<Ending> failure_of_init_container(const Json& pod) {
     const Json& code = field(terminated, {"exitCode"});
     const Json& spec = entry_named(field(pod, {"spec", "initContainers"}), name);
     if (!code.is_number() || code == 0 || text_field(spec, {"restartPolicy"}) == "Always") continue;
+    if (is_missing_from_node(container)) continue;
     return Ending{.cause = {fmt::format("the init container {} {}", name, exit_in(terminated, code)),
                             was_lost_with_its_node(terminated) ? Cause::Code::node_lost : Cause::Code::init_failed},
                   .at = time_in(terminated, "finishedAt"),
@@ -177,12 +179,14 @@ bool is_stopped_by_signal(const Json& pod) {
   });
 }
 
-Ending failure_of_pod(const Json& pod) {
+Ending failure_of_pod(const Json& pod, const Json& driver) {
   std::string cause = reason_and_message(field(pod, {"status"}));
   if (cause.empty()) cause = reason_and_message(disruption_of(pod));
   Ending ending = failure_of_init_container(pod).value_or(Ending{.cause = "the pod failed"});
-  if (!cause.empty()) ending.cause.message += ": " + naming_node(pod, cause);
   const bool was_deleted = deletion_deadline_of(pod) && (!ending.container || is_stopped_by_signal(pod));
+  if (cause.empty() && was_deleted) cause = ending.container ? "its pod was deleted" : "it was deleted";
+  if (cause.empty() && !ending.container && is_missing_from_node(driver)) cause = "the driver's container is gone";
+  if (!cause.empty()) ending.cause.message += ": " + naming_node(pod, cause);
   ending.cause.code = code_of_disruption(pod).value_or(was_deleted ? Cause::Code::deleted : ending.cause.code);
   return ending;
 }
@@ -214,29 +218,40 @@ Ending exit_of_driver(const Json& pod, const std::string& container, const Json&
           is_reported_late(pod, at)};
 }
 
+// Whether an eviction that only an Event can date is all that can stand between this exit and a success.
+bool rests_on_events(const Json& pod, const Ending& ending, bool deletion_seen) {
+  if (!may_have_been_evicted(pod, ending.at)) return false;
+  if (ending.state == State::succeeded) return true;
+  return text_field(pod, {"status", "reason"}) == "Evicted" && disruption_of(pod).is_null() &&
+         stop_by_deletion(pod, ending.at, deletion_seen).order == Order::exit_first;
+}
+
 }  // namespace
 
 std::optional<Ending> ending_of(const Json& pod, const std::string& container, bool deletion_seen) {
-  const Json& terminated =
-      field(entry_named(field(pod, {"status", "containerStatuses"}), container), {"state", "terminated"});
+  const Json& status = entry_named(field(pod, {"status", "containerStatuses"}), container);
+  const Json& terminated = field(status, {"state", "terminated"});
   const std::string& phase = text_field(pod, {"status", "phase"});
   const Json& code = field(terminated, {"exitCode"});
   // A kubelet may report a driver that never began as terminated.
   const bool never_began = !time_in(terminated, "startedAt") && failure_of_init_container(pod);
-  if (phase == "Failed" && (!code.is_number() || never_began)) return failure_of_pod(pod);
+  if (phase == "Failed" && (!code.is_number() || never_began)) return failure_of_pod(pod, status);
   if (!code.is_number() && phase != "Succeeded") return std::nullopt;
   const int exit_code = code.is_number() ? code.get<int>() : 0;
   if (will_restart(pod, container, exit_code)) return std::nullopt;
+  if (is_missing_from_node(status)) return failure_of_pod(pod, status);
   Ending ending = exit_of_driver(pod, container, terminated, exit_code, deletion_seen);
   // Neither of these is an answer to being stopped.
   constexpr int sparks_out_of_memory = 52;
   if (exit_code == sparks_out_of_memory) ending.cause.code = Cause::Code::out_of_heap;
   if (text_field(terminated, {"reason"}) == "OOMKilled") ending.cause.code = Cause::Code::out_of_memory;
   if (exit_code != 0) ending.container = failed_container(pod, container, terminated);
+  ending.rests_on_events = exit_code == 0 && rests_on_events(pod, ending, deletion_seen);
   return ending;
 }
 
 Ending after_deletion(Ending ending) {
+  ending.rests_on_events = false;
   Cause::Code& code = ending.cause.code;
   if (code == Cause::Code::other || code == Cause::Code::application_error) code = Cause::Code::deleted;
   if (ending.state == State::failed) return ending;

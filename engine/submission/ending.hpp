@@ -21,6 +21,7 @@ struct Ending {
   std::optional<Instant> at;
   bool precedes_deletion = false;                    // by the node's clock, even if that was seen first
   std::shared_ptr<const FailedContainer> container;  // null if none ran and failed
+  bool rests_on_events = false;                      // see eviction_event.hpp
 };
 
 // How the driver in that container ended, by one copy of its pod. Nothing if it has not, or will be restarted.

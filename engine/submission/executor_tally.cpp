@@ -75,7 +75,7 @@ void ExecutorTally::take(const std::string& uid, const ExecutorView& executor, I
   CountedExecutor& counted = entry->second;
   if (is_new && pending_++ == 0) ongoing_.pending_since = to_the_second(now);
   if (counted.phase != Phase::ended) {
-    counted.meter = executor.meter;
+    counted.meter = executor.meter.value_or(counted.meter);
     if (executor.why_pending) ongoing_.why_pending = *executor.why_pending;
     if (executor.started && counted.phase == Phase::pending) enter(counted, Phase::running, now);
   }
@@ -140,8 +140,8 @@ std::optional<Cost> close_tally(Executors& executors, const std::optional<Driver
   executors.running = 0;
   if (!ended_at && !run.is_followed) return std::nullopt;
   // A pod that its kubelet has failed may no longer show its containers.
-  const bool pod_says = driver && driver->meter != Meter();
-  return (pod_says ? driver->meter : run.driver).at(end) + run.executors.at(end);
+  const Meter shown = driver ? driver->meter.value_or(Meter()) : Meter();
+  return (shown != Meter() ? shown : run.driver).at(end) + run.executors.at(end);
 }
 
 }  // namespace relight

@@ -19,7 +19,7 @@ struct ExecutorView {
   bool gone = false;
   std::optional<Instant> ended_at;
   std::optional<LostExecutor> loss;  // nothing if it has succeeded, or was only deleted, which is how Spark scales down
-  Meter meter;
+  std::optional<Meter> meter;
   std::optional<Cause> why_pending;
 };
 

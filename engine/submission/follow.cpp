@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include "engine/k8s/replies.hpp"
+#include "engine/submission/eviction_event.hpp"
 #include "engine/submission/primitives.hpp"
 #include "engine/submission/protocol.hpp"
 #include "engine/submission/receipt.hpp"
@@ -53,6 +55,18 @@ Cause::Code code_of_deletion(const Step& step) {
   return latest == Cause::Code::deleted && was_known ? step.record.cause.code : latest;
 }
 
+bool look_for_eviction(Step& step, Ending& ending) {
+  if (!ending.rests_on_events) return true;
+  const Reply* events = step.calls.get(eviction_events_path(step.record.ns, step.record.pod_uid));
+  if (!events) return false;
+  if (!events->ok() && !is_refusal(*events)) {
+    step.fail_read("list the Events of the driver's pod", *events);
+    return false;
+  }
+  ending = after_eviction_events(std::move(ending), events->body);
+  return true;
+}
+
 }  // namespace
 
 bool look_at_driver(Step& step) {
@@ -66,7 +80,7 @@ bool look_at_driver(Step& step) {
 }
 
 void end_attempt(Step& step, Ending ending) {
-  if (examine_failure(step, ending) && leave_receipt(step, ending)) step.end(ending);
+  if (look_for_eviction(step, ending) && examine_failure(step, ending) && leave_receipt(step, ending)) step.end(ending);
 }
 
 bool record_ending(Step& step) {

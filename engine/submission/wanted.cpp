@@ -7,14 +7,17 @@ namespace {
 
 Fields volumes() {
   const std::vector<Fields> mounted{{"name"}, {"secretName"}, {"optional"}};
-  return {"volumes", {{"name"}, {"configMap", mounted}, {"secret", mounted}, {"persistentVolumeClaim"}, {"projected"}}};
+  return {
+      "volumes",
+      {{"name"}, {"configMap", mounted}, {"secret", mounted}, {"persistentVolumeClaim"}, {"projected"}, {"emptyDir"}}};
 }
 
 Fields pod_with(std::vector<Fields> metadata, std::vector<Fields> containers, std::vector<Fields> spec) {
   metadata.insert(
       metadata.end(),
       {{"uid"}, {"namespace"}, {"creationTimestamp"}, {"deletionTimestamp"}, {"deletionGracePeriodSeconds"}});
-  const std::vector<Fields> any_container{{"name"}, {"restartPolicy"}, {"resources", {{"requests"}}}};
+  const Fields resources{"resources", {{"requests"}, {"limits", {{"ephemeral-storage"}}}}};
+  const std::vector<Fields> any_container{{"name"}, {"restartPolicy"}, resources};
   containers.insert(containers.end(), any_container.begin(), any_container.end());
   containers.push_back({"restartPolicyRules"});
   spec.insert(spec.end(), {{"schedulingGates"},
@@ -25,7 +28,7 @@ Fields pod_with(std::vector<Fields> metadata, std::vector<Fields> containers, st
                            {"terminationGracePeriodSeconds"},
                            {"containers", std::move(containers)},
                            {"initContainers", any_container}});
-  const std::vector<Fields> container{{"name"}, {"state"}};
+  const std::vector<Fields> container{{"name"}, {"state"}, {"lastState", {{"terminated", {{"reason"}}}}}};
   const Fields status{"status",
                       {{"phase"},
                        {"reason"},

@@ -20,7 +20,10 @@ SUBMITTER = {"kind": "User", "name": "submitter"}
 ESSENTIAL = {(verb, "pods") for verb in ("create", "get", "list", "watch", "delete")} | {
     (verb, resource) for verb in ("create", "get") for resource in ("configmaps", "services")
 }
-ADVISED = {(verb, "leases") for verb in ("get", "list", "create", "update", "delete")} | {("get", "pods/log")}
+ADVISED = {(verb, "leases") for verb in ("get", "list", "create", "update", "delete")} | {
+    ("get", "pods/log"),
+    ("list", "events"),
+}
 
 
 def permissions(role):
@@ -90,7 +93,7 @@ class DoctorTest(BenchTest):
 
     def apply_printed_roles(self):
         """Pipes the output into kubectl, and gives the submitter's Role and the driver's as the server has them."""
-        kubectl = tools.install(f"kubectl-{tools.KUBERNETES}", f"kubernetes-client={tools.KUBERNETES}") / "bin/kubectl"
+        kubectl = tools.kubectl()
         subprocess.run(
             [kubectl, "apply", "--validate=false", "-f", "-"],
             input=self.run_doctor("-n", self.bench.namespace).stdout,

@@ -26,6 +26,7 @@ Role submitter_role(const std::string& ns, const spark::Version& spark, bool ser
        "for receipts, without which a retry can run a job again once its pod has gone",
        "coordination.k8s.io"},
       {advised, {"get"}, {"pods/log"}, "to keep a failed driver's exception, and for `relight logs`"},
+      {advised, {"list"}, {"events"}, "to tell a success from an eviction that its pod does not show"},
       {optional, {"get", "patch"}, {"persistentvolumeclaims"}, "to mount a claim that an earlier run's pod owns"},
       {optional, {"list", "delete"}, {"configmaps", "services"}, "for recovery to remove what has lost its owner"},
       {optional, {"list"}, {"secrets", "persistentvolumeclaims"}, "for recovery to find those that have no owner"},

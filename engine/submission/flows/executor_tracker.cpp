@@ -36,7 +36,8 @@ void ExecutorTracker::on_driver(const std::string& ns, const std::string& app_id
   const std::string key = key_of(ns, app_id);
   Application& application = applications_[key];
   const bool was_found_running = application.driver ? application.driver->was_found_running : driver.started;
-  application.driver = {driver.meter, driver.started_at, was_found_running};
+  const Meter earlier = application.driver ? application.driver->meter : Meter();
+  application.driver = {driver.meter.value_or(earlier), driver.started_at, was_found_running};
   if (driver.started || !application.waiting.empty()) report_soon(key, application);
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <tuple>
 
+#include "engine/submission/eviction_event.hpp"
 #include "engine/submission/marks.hpp"
 #include "engine/submission/receipt.hpp"
 
@@ -62,6 +63,15 @@ void complete_from_receipt(RetryingClient& client, const std::string& cluster, c
     auto receipt = read_receipt(lease.body, cluster, lease.date.value_or(Instant()));
     if (receipt && receipt->id == identity.id) take_in_receipt(std::move(*receipt), latest);
     done(std::move(latest));
+  });
+}
+
+void describe_with_events(RetryingClient& client, Submission shown, const Ending& ending, Callback<Submission> done) {
+  const std::string path = eviction_events_path(shown.ns, shown.pod_uid);
+  client.get(path, [ending, shown = std::move(shown), done = std::move(done)](const Reply& events) mutable {
+    if (!events.ok() && !is_refusal(events)) return done(read_failure("list the Events of the driver's pod", events));
+    take_ending(after_eviction_events(ending, events.body), shown);
+    done(std::move(shown));
   });
 }
 
@@ -144,7 +154,10 @@ void complete_from_cluster(RetryingClient& client, const std::string& cluster, c
 }
 
 void describe_pod(RetryingClient& client, const std::string& cluster, const Json& pod, Callback<Submission> done) {
-  if (has_our_gate(pod) || view_driver(pod).started) return done(submission_shown_by(pod, !has_our_gate(pod), cluster));
+  const DriverView driver = view_driver(pod);
+  if (driver.ending && driver.ending->rests_on_events)
+    return describe_with_events(client, submission_shown_by(pod, true, cluster), *driver.ending, std::move(done));
+  if (has_our_gate(pod) || driver.started) return done(submission_shown_by(pod, !has_our_gate(pod), cluster));
   client.get(latch_path_of(pod), [pod, cluster, done = std::move(done)](const Reply& latch) {
     if (!latch.ok() && !latch.is(404)) {
       return done(read_failure("read the conf ConfigMap of " + title_of("Pod", pod), latch));

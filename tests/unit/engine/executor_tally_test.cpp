@@ -47,7 +47,7 @@ TEST(PodCost, EachContainerCountsForItsOwnTime) {
   pod["status"]["initContainerStatuses"] = {
       {{"name", "fetch"}, {"state", state_of_container(run_begins, run_begins + 8s)}},
       {{"name", "mesh"}, {"state", state_of_container(run_begins + 8s)}}};
-  EXPECT_EQ(meter_of(pod).at(run_begins + 110s), (Cost{200 + 4, 400 + 51}));
+  EXPECT_EQ(meter_of(pod).value().at(run_begins + 110s), (Cost{200 + 4, 400 + 51}));
 }
 
 TEST_F(Tallying, ACopyThatComesAgainCountsOnce) {

@@ -6,6 +6,7 @@
 # To record drivers, their executors and their exceptions, and to judge those that wait.
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [""], resources: [configmaps, services, persistentvolumeclaims], verbs: [get, list]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
 {{- if $submits }}
