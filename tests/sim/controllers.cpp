@@ -13,6 +13,16 @@ Json status_of(const char* phase, Json state) {
   return {{"phase", phase}, {"containerStatuses", Json::array({{{"name", "driver"}, {"state", std::move(state)}}})}};
 }
 
+// What a kubelet says of a container that it does not find. tests/fixtures/kubelet has a real one's words.
+Json made_up_exit() { return {{"terminated", {{"exitCode", 137}, {"reason", "ContainerStatusUnknown"}}}}; }
+
+// An eviction removes the container, often before its exit is read.
+Json status_without_container() {
+  Json status = status_of("Failed", {{"waiting", {{"reason", "ContainerCreating"}}}});
+  status["containerStatuses"][0]["lastState"] = made_up_exit();
+  return status;
+}
+
 Json executor_of(const Json& driver, bool has_second_owner) {
   Json owners = owned_by(driver);
   if (has_second_owner) owners.push_back({{"kind", "Workload"}, {"uid", "workload"}});
@@ -122,6 +132,8 @@ void Controllers::shut_down(const std::string& path, const Json& pod) {
     const int exit_code = world_.dice.percent(70) ? 0 : 143;
     with_pod_after(world_.dice.up_to(4s), pod,
                    [=, this](const std::string& at, const Json& now) { end(at, now, exit_code, false); });
+  } else if (!facts.started && pod["spec"].contains("nodeName") && field(pod, {"status", "phase"}) != "Failed") {
+    world_.api.edit(path, [](Json& failed) { failed["status"] = status_of("Failed", made_up_exit()); });
   } else if (pod["metadata"]["deletionGracePeriodSeconds"] != 0) {
     world_.api.remove(path, {{"gracePeriodSeconds", 0}});
   } else {
@@ -154,6 +166,7 @@ void Controllers::end(const std::string& path, const Json& pod, int exit_code, b
   const std::string now = format_timestamp(world_.agenda.wall());
   Json status = status_of(exit_code == 0 && !evicted ? "Succeeded" : "Failed",
                           {{"terminated", {{"exitCode", exit_code}, {"startedAt", now}, {"finishedAt", now}}}});
+  if (evicted && world_.dice.percent(50)) status = status_without_container();
   if (evicted) status["reason"] = "Evicted";
   if (!is_leaving(pod)) world_.api.remove(executor_path_of(meta(pod, "namespace"), meta(pod, "uid")));
   world_.api.edit(path, [&](Json& ended) { ended["status"] = std::move(status); });
