@@ -22,10 +22,6 @@ CHART = tools.ROOT / "deploy/helm/relight"
 READING = {"get", "list", "watch"}
 
 
-def helm_bin():
-    return tools.install("helm-4.2.0", "kubernetes-helm=4.2.0") / "bin"
-
-
 class ChartTest(BenchTest):
     direct = True
 
@@ -39,9 +35,7 @@ class ChartTest(BenchTest):
         return self.helm_only(*words, CHART, "-f", self.bench.file("values.json", given | values))
 
     def helm_only(self, *words):
-        return output_of(
-            "env", "-i", *map("=".join, self.bench.env.items()), helm_bin() / "helm", *words, "-n", self.home
-        )
+        return output_of("env", "-i", *map("=".join, self.bench.env.items()), tools.helm(), *words, "-n", self.home)
 
     def get(self, path):
         return self.plane.must("GET", path.replace("HOME", f"namespaces/{self.home}"))
@@ -296,7 +290,7 @@ class Options(ChartTest):
         manual = (tools.ROOT / "docs/deploying.md").read_text()
         (command,) = re.findall(r"^helm install.*\n.*", manual, re.MULTILINE)
         self.plane.namespace("etl")
-        self.bench.env["PATH"] += f":{helm_bin()}"
+        self.bench.env["PATH"] += f":{tools.helm().parent}"
         said = output_of("env", "-i", *map("=".join, self.bench.env.items()), "sh", "-c", command, cwd=tools.ROOT)
         self.assertIn("serviceAccountName=relight-driver", said)
         self.get("/api/v1/namespaces/etl/serviceaccounts/relight-driver")

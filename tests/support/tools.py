@@ -42,6 +42,14 @@ def kubernetes_bin(version: str = KUBERNETES) -> Path:
     return install(f"kubernetes-{version}", f"kubernetes-server={version}", "etcd") / "bin"
 
 
+def kubectl() -> Path:
+    return install(f"kubectl-{KUBERNETES}", f"kubernetes-client={KUBERNETES}") / "bin/kubectl"
+
+
+def helm() -> Path:
+    return install("helm-4.2.0", "kubernetes-helm=4.2.0") / "bin/helm"
+
+
 def spark_home(line: str = "4.1") -> Path:
     """A real Spark of that release line. It needs a Java 17 on PATH."""
     version = SPARK_VERSIONS[line]

@@ -2,11 +2,12 @@
 
 import atexit
 import functools
+import json
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.plane import Plane, wait_for
+from tests.support.plane import Json, Plane, wait_for
 
 from . import artifacts
 from .guest import API_SERVER, PATIENCE, SERVICES, Guest
@@ -32,6 +33,9 @@ class NodePlane(Plane):
         more = "serviceaccount,root-ca-cert-publisher,persistentvolume-binder,pvc-protection,endpointslice"
         return [f"--controllers={more}", f"--root-ca-file={self.cert}"]
 
+    def objects(self, namespace: str) -> list[Json]:
+        return [item for item in super().objects(namespace) if item["metadata"]["name"] != "kube-root-ca.crt"]
+
 
 class Cluster:
     def __init__(self, plane: Plane, guest: Guest):
@@ -41,18 +45,37 @@ class Cluster:
     def join(self) -> None:
         plane, guest = self.plane, self.guest
         kubeconfig = plane.kubeconfig(url=f"https://{API_SERVER}").read_text()
-        guest.write("/etc/kubernetes/kubeconfig", kubeconfig.replace(str(plane.cert), "/etc/kubernetes/ca.crt").encode())
+        guest.write(
+            "/etc/kubernetes/kubeconfig", kubeconfig.replace(str(plane.cert), "/etc/kubernetes/ca.crt").encode()
+        )
         guest.write("/etc/kubernetes/ca.crt", plane.cert.read_bytes())
         guest.write("/etc/kubernetes/port.env", f"PORT={guest.kubelet_port}\n".encode())
         # As kubeadm allows it: the certificate that the API server shows is the plane's own.
         role = {"kind": "ClusterRole", "name": "system:kubelet-api-admin"}
-        binding = {"metadata": {"name": "kubelet"}, "roleRef": role, "subjects": [{"kind": "User", "name": "localhost"}]}
+        binding = {
+            "metadata": {"name": "kubelet"},
+            "roleRef": role,
+            "subjects": [{"kind": "User", "name": "localhost"}],
+        }
         plane.must("POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", binding)
         guest.run("systemctl start containerd")
         self.load(artifacts.shell_image())
-        guest.run("systemctl start kubelet coredns")
+        self._start_kubelet()
+
+    def reboot(self) -> None:
+        self.guest.reset()
+        self._start_kubelet()
+
+    def configure_kubelet(self, **settings: Json) -> None:
+        """Restarts it with these in place of any earlier ones."""
+        kind = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
+        self.guest.write("/etc/kubernetes/more.conf", json.dumps(kind | settings).encode())
+        self.guest.run("systemctl restart kubelet")
+
+    def _start_kubelet(self) -> None:
+        self.guest.run("systemctl start kubelet coredns")
         if not wait_for(self._is_ready, PATIENCE, 1):
-            raise RuntimeError("the node is not Ready:\n" + guest.run("journalctl -u kubelet -n 30"))
+            raise RuntimeError("the node is not Ready:\n" + self.guest.run("journalctl -u kubelet -n 30"))
 
     def _is_ready(self) -> bool:
         conditions = self.plane.call("GET", f"/api/v1/nodes/{NODE}")[1]["status"]

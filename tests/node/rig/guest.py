@@ -43,14 +43,14 @@ class Guest:
             "-serial": f"file:{self.dir}/console.log",
             "-kernel": f"{self.boot}/kernel",
             "-initrd": f"{self.boot}/initrd",
-            "-append": "root=/dev/vda rw console=ttyS0 quiet mitigations=off apparmor=0 panic=-1",
+            "-append": "root=/dev/vda rw console=ttyS0 quiet mitigations=off apparmor=0",
             "-drive": f"file={self.boot}/disk,format=raw,if=virtio,snapshot=on",
             "-device": "virtio-rng-pci",
             "-nic": ",".join(network),
         }
         accelerator = _accelerator()
         print(f"Booting the guest with {accelerator[1]}", file=sys.stderr, flush=True)
-        words = [*accelerator, "-nodefaults", "-no-reboot", *(word for option in options.items() for word in option)]
+        words = [*accelerator, "-nodefaults", *(word for option in options.items() for word in option)]
         # The kernel ends it if this process is killed.
         self.process = subprocess.Popen(
             ["setpriv", "--pdeathsig=KILL", "qemu-system-x86_64", *words], stdin=subprocess.DEVNULL
@@ -64,6 +64,17 @@ class Guest:
 
     def __exit__(self, *_: object) -> None:
         stop(self.process)
+
+    def reset(self) -> None:
+        """As after a crash: no process is told. Returns once it has booted again."""
+        before = self.run("cat /proc/sys/kernel/random/boot_id")
+        self.run(
+            "sync; systemd-run --on-active=1 --timer-property=AccuracySec=1ms sh -c 'echo b > /proc/sysrq-trigger'"
+        )
+        wait_for(lambda: self._ssh("true", b"").returncode != 0, PATIENCE, 1)
+        self._await_login()
+        if self.run("cat /proc/sys/kernel/random/boot_id") == before:
+            raise RuntimeError("the guest was not reset")
 
     def _await_login(self) -> None:
         def answers() -> bool:
@@ -85,6 +96,7 @@ class Guest:
             "IdentityFile": f'"{self.boot}/key"',
             "LogLevel": "ERROR",
             "Port": str(self.ssh_port),
+            "ServerAliveInterval": "30",
             "StrictHostKeyChecking": "accept-new",
             "UserKnownHostsFile": f"{self.dir}/known_hosts",
         }
@@ -95,7 +107,9 @@ class Guest:
         """The output of a shell script, which root runs with that input."""
         result = self._ssh(script, given)
         if result.returncode != 0:
-            raise AssertionError(f"`{script}` exited with {result.returncode}:\n{(result.stdout + result.stderr).decode()}")
+            raise AssertionError(
+                f"`{script}` exited with {result.returncode}:\n{(result.stdout + result.stderr).decode()}"
+            )
         return result.stdout.decode()
 
     def write(self, path: str, content: bytes) -> None:

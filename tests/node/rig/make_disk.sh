@@ -24,8 +24,8 @@ echo '127.0.0.1 localhost guest' >/etc/hosts
 END
 # shellcheck disable=SC2016  # mmdebstrap gives its hooks $1
 mmdebstrap --quiet --variant=apt --skip=cleanup/apt \
-  --include=linux-image-cloud-amd64,systemd-sysv,udev,dbus,openssh-server,e2fsprogs,tzdata,ca-certificates \
-  --include=containerd,runc,containernetworking-plugins,iptables \
+  --include=linux-image-cloud-amd64,systemd-sysv,udev,dbus,openssh-server,e2fsprogs,tzdata,ca-certificates,curl \
+  --include=containerd,runc,containernetworking-plugins,iptables,pigz \
   --customize-hook='tar-in added.tar /' --customize-hook='upload added/finish /finish' \
   --customize-hook='chroot "$1" sh -e /finish >/dev/null' bookworm root.tar
 
