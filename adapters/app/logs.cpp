@@ -139,7 +139,6 @@ class LogCommand {
   bool may_fall_silent(const LogSource& source) const { return wanted_.follow && !source.ended; }
 
   bool print_stream(const LogSource& source) {
-    constexpr int most_failed_streams = 5;
     ResumableLog text(on_text_);
     for (int failed_streams = 0;; session_->sleep(1s)) {
       const Millis began = session_->loop.now().steady;
@@ -149,8 +148,10 @@ class LogCommand {
       if (!latest || (reply.ok() && (!wanted_.follow || latest->ended))) break;
       const bool has_lasted = may_fall_silent(source) && session_->loop.now().steady - began > 10s;
       failed_streams = has_lasted ? 0 : failed_streams + 1;
-      const bool may_be_restarting = wanted_.follow && reply.is(403);
-      if ((is_refusal(reply) && !may_be_restarting) || failed_streams == most_failed_streams || !kept_tail().empty()) {
+      // An API server that restarts answers 403 until it has read the roles, and a kubelet 404 until it has its pods.
+      const bool may_be_restarting = wanted_.follow && (reply.is(403) || reply.is(404));
+      const int most_failed_streams = wanted_.follow && !reply.ok() && !reply.is(403) ? 60 : 5;
+      if ((is_refusal(reply) && !may_be_restarting) || failed_streams >= most_failed_streams || !kept_tail().empty()) {
         throw Failure({Error::Kind::failed,
                        reply.ok() ? fmt::format("the log keeps ending while {} runs", owner_.title())
                                   : describe_failure("read the log of " + title_of("Pod", source.pod), reply)});
