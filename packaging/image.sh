@@ -16,7 +16,7 @@ mmdebstrap --quiet --variant=minbase --hook-dir=/usr/share/mmdebstrap/hooks/merg
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
   --customize-hook="printf '#!/bin/sh\nexit 101\n' | install /dev/stdin \"\$1/usr/sbin/policy-rc.d\"" \
   --customize-hook="truncate --size=0 \"\$1/etc/hostname\" \"\$1/etc/resolv.conf\"" \
-  bookworm "$work/base.tar"
+  bookworm "$work/base.tar" >/dev/null
 base=$("${buildah[@]}" from scratch)
 "${buildah[@]}" add --quiet "$base" "$work/base.tar" / >/dev/null
 "${buildah[@]}" config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
