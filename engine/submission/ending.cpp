@@ -62,12 +62,6 @@ Stop stop_by_deletion(const Json& pod, std::optional<Instant> exit, bool deletio
   return {order, "its pod was deleted", Cause::Code::deleted};
 }
 
-Stop stop_by_disruption(const Json& pod, std::optional<Instant> exit) {
-  const Json& disruption = disruption_of(pod);
-  if (disruption.is_null()) return {};
-  return {order_of(exit, time_in(disruption, "lastTransitionTime")), reason_and_message(disruption)};
-}
-
 std::optional<Instant> active_deadline_of(const Json& pod) {
   const auto start = time_in(field(pod, {"status"}), "startTime");
   const auto limit = seconds_in(field(pod, {"spec", "activeDeadlineSeconds"}));
@@ -75,16 +69,37 @@ std::optional<Instant> active_deadline_of(const Json& pod) {
 }
 
 // A kubelet that stops a pod has killed its last container within the grace period, and a moment more.
-std::optional<Instant> earliest_stop_of_sidecars(const Json& pod, const std::string& driver) {
+seconds longest_stop_of(const Json& pod) {
   constexpr seconds default_grace{30};
   constexpr seconds time_to_kill{2};
+  return seconds_in(field(pod, {"spec", "terminationGracePeriodSeconds"})).value_or(default_grace) + time_to_kill;
+}
+
+std::optional<Instant> earliest_stop_of_sidecars(const Json& pod, const std::string& driver) {
   std::optional<Instant> last_exit;
   for (const Json& container : field(pod, {"status", "containerStatuses"})) {
     if (text_field(container, {"name"}) == driver) continue;
     last_exit = std::max(last_exit, time_in(field(container, {"state", "terminated"}), "finishedAt"));
   }
-  const seconds grace = seconds_in(field(pod, {"spec", "terminationGracePeriodSeconds"})).value_or(default_grace);
-  return last_exit ? std::optional(*last_exit - grace - time_to_kill) : std::nullopt;
+  return last_exit ? std::optional(*last_exit - longest_stop_of(pod)) : std::nullopt;
+}
+
+bool has_sidecar(const Json& pod) { return field(pod, {"status", "containerStatuses"}).size() > 1; }
+
+bool is_disrupted_by_kubelet(const Json& pod) {
+  return text_field(disruption_of(pod), {"reason"}) == "TerminationByKubelet";
+}
+
+// A kubelet dates its own condition when it reports it, which is after the last container has ended.
+Stop stop_by_disruption(const Json& pod, const std::string& driver, std::optional<Instant> exit) {
+  const Json& disruption = disruption_of(pod);
+  if (disruption.is_null()) return {};
+  const auto dated = time_in(disruption, "lastTransitionTime");
+  const Stop stop{order_of(exit, dated), reason_and_message(disruption)};
+  if (!is_disrupted_by_kubelet(pod) || !dated || stop.order == Order::stop_first) return stop;
+  if (!has_sidecar(pod)) return {Order::stop_first, stop.cause};  // it stops no pod that has ended
+  const Instant earliest = earliest_stop_of_sidecars(pod, driver).value_or(*dated - longest_stop_of(pod));
+  return {std::min(order_of(exit, earliest), Order::unknown), stop.cause};
 }
 
 // A kubelet gives the pod a reason only when it has stopped the pod itself, and does not say when.
@@ -101,8 +116,7 @@ Stop stop_by_kubelet(const Json& pod, const std::string& driver, std::optional<I
     earliest = std::max(earliest_stop_of_sidecars(pod, driver), reason == "DeadlineExceeded" ? deadline : std::nullopt);
   const Order order = exit && earliest ? order_of(exit, earliest) : Order::stop_first;
   // It stops no pod that has ended, so something was running.
-  const bool has_sidecar = field(status, {"containerStatuses"}).size() > 1;
-  return {order == Order::unknown && !has_sidecar ? Order::stop_first : order, reason_and_message(status)};
+  return {order == Order::unknown && !has_sidecar(pod) ? Order::stop_first : order, reason_and_message(status)};
 }
 
 bool will_restart(const Json& pod, const std::string& container, int exit_code) {
@@ -195,9 +209,9 @@ Ending exit_of_driver(const Json& pod, const std::string& container, const Json&
                       bool deletion_seen) {
   const auto at = time_in(terminated, "finishedAt");
   const std::string exit = exit_in(terminated, code);
-  const Stop stop = std::max(
-      {stop_by_kubelet(pod, container, at), stop_by_disruption(pod, at), stop_by_deletion(pod, at, deletion_seen)},
-      [](const Stop& one, const Stop& other) { return one.order < other.order; });
+  const Stop stop = std::max({stop_by_kubelet(pod, container, at), stop_by_disruption(pod, container, at),
+                              stop_by_deletion(pod, at, deletion_seen)},
+                             [](const Stop& one, const Stop& other) { return one.order < other.order; });
   const Cause::Code its_own = code_of_exit(terminated, code);
   const Cause::Code stopped = code_of_disruption(pod).value_or(stop.code);
   if (stop.order == Order::stop_first) {
@@ -220,9 +234,10 @@ Ending exit_of_driver(const Json& pod, const std::string& container, const Json&
 
 // Whether an eviction that only an Event can date is all that can stand between this exit and a success.
 bool rests_on_events(const Json& pod, const Ending& ending, bool deletion_seen) {
-  if (!may_have_been_evicted(pod, ending.at)) return false;
-  if (ending.state == State::succeeded) return true;
-  return text_field(pod, {"status", "reason"}) == "Evicted" && disruption_of(pod).is_null() &&
+  if (ending.state == State::succeeded) return may_have_been_evicted(pod, ending.at);
+  const bool is_at_its_limit = text_field(pod, {"status", "reason"}) == "Evicted" && disruption_of(pod).is_null() &&
+                               may_have_been_evicted(pod, ending.at);
+  return (is_at_its_limit || is_disrupted_by_kubelet(pod)) &&
          stop_by_deletion(pod, ending.at, deletion_seen).order == Order::exit_first;
 }
 

@@ -5,8 +5,9 @@
 
 #include "engine/submission/ending.hpp"
 
-// A kubelet stops a pod that exceeds its own limit of local storage, or that it no longer admits after a restart. Only
-// an Event says when. If the containers answer with 0, the pod may even end as Succeeded, with no reason.
+// Only an Event says when a kubelet began to evict a pod. If the pod has exceeded its own limit of local storage, or is
+// no longer admitted after the kubelet's restart, and its containers answer with 0, it may even end as Succeeded with
+// no other trace.
 namespace relight {
 
 // The API server finds a pod's Events by reading the whole namespace's, so they are asked for only on this suspicion.

@@ -124,7 +124,8 @@ TEST(DriverView, AnEvictionSpoilsOnlyAnExitThatFollowsIt) {
   };
   EXPECT_EQ(evicted_at("2026-01-01T11:59:59Z"), "failed");
   EXPECT_EQ(evicted_at("2026-01-01T12:00:00Z"), "lost");
-  EXPECT_EQ(evicted_at("2026-01-01T12:00:01Z"), "succeeded");
+  EXPECT_EQ(evicted_at("2026-01-01T12:00:32Z"), "lost");  // a kubelet dates it once the pod has stopped
+  EXPECT_EQ(evicted_at("2026-01-01T12:00:33Z"), "succeeded");
 }
 
 TEST(DriverView, AContainerThatNeverBeganHasNotStarted) {
