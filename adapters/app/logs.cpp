@@ -150,7 +150,8 @@ class LogCommand {
       failed_streams = has_lasted ? 0 : failed_streams + 1;
       // An API server that restarts answers 403 until it has read the roles, and a kubelet 404 until it has its pods.
       const bool may_be_restarting = wanted_.follow && (reply.is(403) || reply.is(404));
-      const int most_failed_streams = wanted_.follow && !reply.ok() && !reply.is(403) ? 60 : 5;
+      // A kubelet also ends a log some seconds before it reports the exit.
+      const int most_failed_streams = wanted_.follow && !reply.is(403) ? 60 : 5;
       if ((is_refusal(reply) && !may_be_restarting) || failed_streams >= most_failed_streams || !kept_tail().empty()) {
         throw Failure({Error::Kind::failed,
                        reply.ok() ? fmt::format("the log keeps ending while {} runs", owner_.title())

@@ -88,10 +88,12 @@ class Following(BenchTest):
         code, output = bench.finish(child)
         self.assertEqual((code, reads, output.splitlines()[-2:]), (0, [], ["one", "two"]), output)
 
-    def test_a_restarting_kubelet_does_not_end_the_log(self):
+    def test_a_kubelet_that_restarts_or_is_slow_to_report_the_exit_does_not_end_the_log(self):
         self.bench.set_status(self.pod, "Running", {DRIVER: None})
         down, unaware = refusal(500, "InternalError", "connection refused"), refusal(404, "NotFound", "no such pod")
-        self.serve_log([("2026-01-31T02:00:00Z", "one"), ("2026-01-31T02:00:01Z", "two")], [unaware, *[down] * 4])
+        self.serve_log(
+            [("2026-01-31T02:00:00Z", "one"), ("2026-01-31T02:00:01Z", "two")], [(200, ""), unaware, *[down] * 3]
+        )
         self.assertEqual(self.bench.ok("logs", "-f", "nightly"), "one\ntwo\n")
 
     def test_a_refusal_that_lasts_ends_the_wait(self):
