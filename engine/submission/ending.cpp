@@ -95,7 +95,7 @@ Stop stop_by_disruption(const Json& pod, const std::string& driver, std::optiona
   const Json& disruption = disruption_of(pod);
   if (disruption.is_null()) return {};
   const auto dated = time_in(disruption, "lastTransitionTime");
-  const Stop stop{order_of(exit, dated), reason_and_message(disruption)};
+  Stop stop{order_of(exit, dated), reason_and_message(disruption)};
   if (!is_disrupted_by_kubelet(pod) || !dated || stop.order == Order::stop_first) return stop;
   if (!has_sidecar(pod)) return {Order::stop_first, stop.cause};  // it stops no pod that has ended
   const Instant earliest = earliest_stop_of_sidecars(pod, driver).value_or(*dated - longest_stop_of(pod));
