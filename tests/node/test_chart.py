@@ -56,11 +56,8 @@ class Chart(ChartTest):
         self.deploy("extraArgs={--retain=1s}")
         with self.api() as api:
             self.submit(api, "old", "echo done")
-        self.until(lambda: "old" not in self.history() or self.history()["old"]["state"] == "succeeded", "its end")
-        self.plane.must("DELETE", f"{self.bench.api}/pods/old")
-        self.plane.must("DELETE", f"{self.bench.api}/pods/{POD}")  # retention runs at a start
-        self.await_ready()
-        self.await_states()
+        log = f"{self.bench.api}/pods/{POD}/log"
+        self.until(lambda: "--retain removed the history of 1" in str(self.plane.must("GET", log)), "the removal")
         self.in_pod("relight", "backup", "/var/lib/relight/copy.db")
         self.in_pod("relight", "recover", "--dry-run")
         self.expect_no_restart()

@@ -49,8 +49,9 @@ class Spark(ChartTest):
 
         bench.finish(bench.start("submit", *bench.arguments(*settings, wait=True)), 2 * PATIENCE)
         (row,) = bench.history()
-        self.expect_computed(row, bench.ok("logs", "sum"))
-        driver = self.plane.must("GET", f"{bench.api}/pods/{row['driver_pod']}")
+        path = f"{bench.api}/pods/{row['driver_pod']}"
+        self.expect_computed(row, self.plane.must("GET", f"{path}/log"))
+        driver = self.plane.must("GET", path)
         self.assertEqual(driver["metadata"]["uid"], first["metadata"]["uid"])
         self.until(lambda: [row["state"] for row in self.history().values()] == ["succeeded"], "the daemon's record")
 

@@ -31,7 +31,7 @@ class ChartTest(NodeTest):
         super().setUp()
         self.cluster.load(artifacts.packaged("*.oci.tar"))
         self.cluster.add_volume()
-        self.where = f"--kubeconfig={self.bench.env['KUBECONFIG']}", f"--namespace={self.bench.namespace}"
+        self.where = f"--kubeconfig={self.plane.kubeconfig()}", f"--namespace={self.bench.namespace}"
 
     def helm(self, *words: str | Path) -> None:
         output_of("env", "-i", f"HOME={self.bench.dir}", tools.helm(), *self.where, *words)
