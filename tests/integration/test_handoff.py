@@ -83,7 +83,7 @@ class Renderer(SparkTest):
             f'<ibiblio name="folder" m2compatible="true" root="file://{bench.dir}/maven"/></resolvers></ivysettings>',
         )
         bench.app = ("--packages", "org.example:geo:1.0", *bench.app)
-        bench.submit(f"spark.jars.ivySettings={ivy}", f"spark.jars.ivy={bench.dir}/ivy")
+        bench.submit(f"spark.jars.ivySettings={ivy}", f"spark.jars.ivy={bench.dir}/ivy", "spark.relight.renderer=spark")
         bench.expect_complete()
         self.assertEqual(driver_settings(bench)["spark.jars.packages"], "org.example:geo:1.0")
         self.assertTrue((bench.dir / "ivy/jars/org.example_geo-1.0.jar").exists())
@@ -153,7 +153,7 @@ class Renderer(SparkTest):
 
     def test_without_spark_the_setting_is_named(self):
         del self.bench.env["SPARK_HOME"]
-        self.assert_refused("spark.jars.packages", "spark.jars.packages=org.example:geo:1.0")
+        self.assert_refused("featureSteps", "spark.kubernetes.driver.pod.featureSteps=org.example.Step")
         code, output = self.bench.run("submit", "--master", "local", "app.py")
         self.assertEqual(code, 2)
         self.assertIn("set SPARK_HOME", output)
