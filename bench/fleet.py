@@ -32,7 +32,10 @@ def applications_in(namespace: str) -> str:
 def create_applications(plane: Plane, namespace: str, numbers: range) -> None:
     admin, names = admin_of(plane), iter([f"app-{number}" for number in numbers])
     body = {"apiVersion": KUBEFLOW, "kind": "SparkApplication", "spec": JOB}
-    per_second(lambda: admin.write("POST", applications_in(namespace), body | {"metadata": {"name": next(names)}}), len(numbers))
+    per_second(
+        lambda: admin.write("POST", applications_in(namespace), body | {"metadata": {"name": next(names)}}),
+        len(numbers),
+    )
 
 
 def count(plane: Plane, collection: str) -> int:
@@ -61,7 +64,9 @@ def bare_rate(plane: Plane) -> float:
             floor.submit()
             status = {"status": {"applicationState": {"state": "SUBMITTED"}, "driverInfo": {"podName": name}}}
             admin.write("PATCH", f"{applications_in(bench.namespace)}/{name}/status", status, MERGE)
-            admin.write("POST", f"{bench.api}/services", {"metadata": {"name": name}, "spec": {"ports": [{"port": 4040}]}})
+            admin.write(
+                "POST", f"{bench.api}/services", {"metadata": {"name": name}, "spec": {"ports": [{"port": 4040}]}}
+            )
             about = {"kind": "SparkApplication", "namespace": bench.namespace, "name": name}
             admin.write("POST", f"{bench.api}/events", {"metadata": {"name": name}, "involvedObject": about})
 
@@ -123,7 +128,8 @@ def add_executor(bench: Bench, admin: Client, driver: Json, number: int) -> Json
 
 def writes_so_far(plane: Plane) -> int:
     """By the API server's own count, less its own Leases, and reviews, which store nothing."""
-    pattern = r'^apiserver_request_total\{.*resource="(?!leases|\w+reviews)\w+".*verb="(?:POST|PUT|PATCH|DELETE|APPLY)".*\} (\d+)$'
+    resource, verb = r'resource="(?!leases|\w+reviews)\w+"', 'verb="(?:POST|PUT|PATCH|DELETE|APPLY)"'
+    pattern = rf"^apiserver_request_total.*{resource}.*{verb}.* (\d+)$"
     return sum(map(int, re.findall(pattern, plane.must("GET", "/metrics"), re.MULTILINE)))
 
 

@@ -31,13 +31,13 @@ def submit(plane: Plane) -> bool:
     with Bench(plane, direct=True) as bench:
         plain, bundled = bench.arguments(), (unpacked_tarball() / "bin" / "relight", "submit")
         options = plain[: -len(bench.app)]
-        commands = {
-            "relight submit": (bench.binary, "submit", *plain),
-            "from the tarball": (*bundled, *plain),
-            "with a local job.py": (*bundled, *options, bench.file("job.py", "print('hello')\n" * 500)),
-            "with --packages": (*bundled, "--packages", "org.apache.hadoop:hadoop-aws:3.4.1", *plain),
+        commands: dict[str, list[str | Path]] = {
+            "relight submit": [bench.binary, "submit", *plain],
+            "from the tarball": [*bundled, *plain],
+            "with a local job.py": [*bundled, *options, bench.file("job.py", "print('hello')\n" * 500)],
+            "with --packages": [*bundled, "--packages", "org.apache.hadoop:hadoop-aws:3.4.1", *plain],
         }
-        stock = tools.spark_home() / "bin" / "spark-submit", *plain
+        stock: list[str | Path] = [tools.spark_home() / "bin" / "spark-submit", *plain]
         stock_mib, ours_mib = (peak_mebibytes(bench, *words) for words in (stock, commands["relight submit"]))
         stock_s = statistics.median(seconds(runner_of(bench, *stock)) for _ in range(3))
         turns = [[seconds(runner_of(bench, *words)) for words in commands.values()] for _ in range(51)]
@@ -46,7 +46,7 @@ def submit(plane: Plane) -> bool:
     for name, median in zip(commands, medians, strict=True):
         print(f"{name}: {median * 1000:.1f} ms; {stock_s / median:.0f} times faster")
     built_s, bundled_s, *others = medians
-    print(f"a local job.py takes {others[0] / bundled_s:.2f} times a plain submit, and --packages {others[1] / bundled_s:.2f}")
+    print("a local job.py, and --packages:", *(f"{other / bundled_s:.2f}" for other in others), "times a plain submit")
     return stock_s / built_s >= 100 and stock_s / bundled_s >= 130 and max(others) <= 1.2 * bundled_s and ours_mib < 30
 
 
@@ -89,7 +89,9 @@ def daemon(plane: Plane, *options: str, token: str | None = None) -> bool:
         jvm_rate, jvm_cpu, jvm_mib = warm_jvm(bench)
     rate, floor_rate = map(statistics.median, zip(*rates, strict=True))
     latency, floor_latency = map(statistics.median, zip(*latencies, strict=True))
-    print(*options, f"the daemon: {rate:.0f}/s, {latency * 1000:.1f} ms alone, {cpu * 1000:.2f} ms of CPU, {mib:.0f} MiB")
+    print(
+        *options, f"the daemon: {rate:.0f}/s, {latency * 1000:.1f} ms alone, {cpu * 1000:.2f} ms of CPU, {mib:.0f} MiB"
+    )
     print(f"the floor: {floor_rate:.0f}/s, {floor_latency * 1000:.1f} ms alone")
     print(f"the warm JVM: {jvm_rate:.0f}/s, {jvm_cpu * 1000:.2f} ms of CPU, {jvm_mib:.0f} MiB")
     near_the_floor = rate >= 0.8 * floor_rate and latency <= 1.5 * floor_latency

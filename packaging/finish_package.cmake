@@ -65,11 +65,18 @@ function(bundle top)
   endforeach()
 
   libraries_named_in("${folder}/relight" named)
+  set(slim "")
+  set(replaced "")
+  if(EXISTS "${CPACK_RELIGHT_LIBCURL}/version")  # by slim_libcurl.sh
+    set(slim "${CPACK_RELIGHT_LIBCURL}/libcurl.so.4")
+    set(replaced PRE_EXCLUDE_REGEXES "^libcurl")
+    list(FILTER named EXCLUDE REGEX "/libcurl[^/]*$")
+  endif()
   # glibc opens this if nsswitch.conf says `compat`, and another glibc's would not fit. `files` and `dns` are built in.
   find_libraries(name_services libnss_compat.so.2)
-  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${folder}/relight" LIBRARIES ${named} ${name_services}
-       RESOLVED_DEPENDENCIES_VAR needed)
-  foreach(library IN LISTS named name_services needed)
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${folder}/relight" LIBRARIES ${named} ${slim} ${name_services}
+       RESOLVED_DEPENDENCIES_VAR needed ${replaced})
+  foreach(library IN LISTS named slim name_services needed)
     cmake_path(GET library FILENAME name)
     string(REGEX REPLACE "^ld.*\\.so\\..*" relight-loader name ${name})  # which is what `top` and `pgrep` show
     configure_file("${library}" "${folder}/${name}" COPYONLY NO_SOURCE_PERMISSIONS)
@@ -78,6 +85,12 @@ function(bundle top)
        PERMISSIONS ${CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
   debian_packages_of(packages ${named} ${needed})
   credit("${top}" ${packages})
+  if(slim)
+    set(credits "${top}/share/doc/relight/libraries")
+    configure_file("${CPACK_RELIGHT_LIBCURL}/copyright" "${credits}/libcurl4.copyright" COPYONLY)
+    file(READ "${CPACK_RELIGHT_LIBCURL}/version" version)
+    file(APPEND "${credits}/debian-packages.txt" "libcurl4\t${version}")
+  endif()
 endfunction()
 
 set(top "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")

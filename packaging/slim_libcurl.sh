@@ -16,7 +16,6 @@ mkdir -p sources lists/partial
   sed 's/^Types:.*/Types: deb-src/' /etc/apt/sources.list.d/debian.sources >sources/debian.sources
 apart=(-qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$work/sources"
   -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work")
-chmod 755 . # apt downloads as its own user
 apt-get "${apart[@]}" update
 apt-get "${apart[@]}" source curl >/dev/null
 source=$(echo curl-*/)

@@ -12,7 +12,7 @@ from tests.support.proxy import refusal
 
 ALL = ["get", "list", "watch", "create", "patch", "delete"]
 SUBMITTER = dict.fromkeys(("pods", "configmaps", "services"), ALL)
-LOG = "Traceback (most recent call last):\n  File \"job.py\", line 1, in <module>\nValueError: no rows\n"
+LOG = 'Traceback (most recent call last):\n  File "job.py", line 1, in <module>\nValueError: no rows\n'
 
 
 class CallersTest(BenchTest):
@@ -70,7 +70,9 @@ class Teams(CallersTest):
             theirs, absent = (daemon.call(method, path.format(word)) for word in (name, "absent"))
             self.assertIn(theirs[0], (403, 404), path)
             self.assertEqual((theirs[0], theirs[1]["message"]), (absent[0], absent[1]["message"]), path)
-        shown = [row["namespace"] for row in daemon.call("GET", SUBMISSIONS)[1]["items"]]  # earlier tests' may be among them
+        shown = [
+            row["namespace"] for row in daemon.call("GET", SUBMISSIONS)[1]["items"]
+        ]  # earlier tests' may be among them
         self.assertEqual((self.bench.namespace in shown, self.other in shown), (True, False))
         groups = daemon.call("GET", "/api/v1/groups?by=namespace")[1]["items"]
         self.assertEqual({group["group"] for group in groups}, set(shown))
@@ -109,7 +111,10 @@ class Teams(CallersTest):
         daemon = self.start()
         self.fail_ours()
         for method, path in (
-            *(("GET", path) for path in (SUBMISSIONS, f"{SUBMISSIONS}/ours", "/api/v1/status?id=ours", "/api/v1/status?target=ours")),
+            *(
+                ("GET", path)
+                for path in (SUBMISSIONS, f"{SUBMISSIONS}/ours", "/api/v1/status?id=ours", "/api/v1/status?target=ours")
+            ),
             ("DELETE", f"{SUBMISSIONS}/ours"),
         ):
             status, reply = daemon.call(method, path)
@@ -136,7 +141,9 @@ class Teams(CallersTest):
         before = len(self.bench.proxy.requests)
         self.assertEqual({daemon.call("GET", f"{SUBMISSIONS}/ours")[0] for _ in range(30)}, {200})
         self.assertLess(len(self.bench.proxy.requests) - before, 30)
-        self.plane.must("DELETE", f"/apis/rbac.authorization.k8s.io/v1/namespaces/{self.bench.namespace}/rolebindings/submit")
+        self.plane.must(
+            "DELETE", f"/apis/rbac.authorization.k8s.io/v1/namespaces/{self.bench.namespace}/rolebindings/submit"
+        )
         self.assertTrue(wait_for(lambda: daemon.call("GET", f"{SUBMISSIONS}/ours")[0] == 404, 60, 0.5))
 
     def test_a_certificate_names_a_user_and_groups(self):
@@ -144,7 +151,11 @@ class Teams(CallersTest):
         daemon = self.start(*self.tls_options(), tls=self.plane.tls)
         daemon.headers = {}
         self.assertEqual(daemon.call("GET", SUBMISSIONS)[0], 401)
-        for subject, ids in ("/CN=submitter", ["ours"]), ("/CN=ada", []), ("/O=system:masters/CN=ada", ["ours", "payroll"]):
+        for subject, ids in (
+            ("/CN=submitter", ["ours"]),
+            ("/CN=ada", []),
+            ("/O=system:masters/CN=ada", ["ours", "payroll"]),
+        ):
             daemon.tls = ssl.create_default_context(cafile=self.plane.cert)
             daemon.tls.load_cert_chain(*self.certificate(subject))
             self.assertEqual([row["id"] for row in daemon.call("GET", SUBMISSIONS)[1]["items"]], ids)
@@ -160,7 +171,12 @@ class Teams(CallersTest):
         self.assertEqual((shown["kubernetes_user"], shown["actor_status"]), ("admin", "recorded"))
         with self.bench.journal("empty-journal"):
             self.bench.submit("spark.relight.id=a")
-            self.assertEqual(self.bench.ok("sql", "SELECT actor_status, kubernetes_user IS NULL AS unknown FROM submissions", "-o", "csv").split()[1], "unverified,1")
+            self.assertEqual(
+                self.bench.ok(
+                    "sql", "SELECT actor_status, kubernetes_user IS NULL AS unknown FROM submissions", "-o", "csv"
+                ).split()[1],
+                "unverified,1",
+            )
             for words in ("status", "a"), ("history",):
                 self.assertIn("(unverified)", self.bench.ok(*words))
 
@@ -200,7 +216,9 @@ class Laptop(CallersTest):
             words += "-n", self.bench.namespace
             self.assertEqual(self.on_laptop(daemon, *words), self.bench.run(*words), words)
         self.assertEqual(self.on_laptop(daemon, "status", "payroll")[0], 2)
-        self.assertEqual(self.on_laptop(daemon, "cancel", "--app", "pi"), (0, f"{self.bench.namespace}/running: cancelled\n"))
+        self.assertEqual(
+            self.on_laptop(daemon, "cancel", "--app", "pi"), (0, f"{self.bench.namespace}/running: cancelled\n")
+        )
         self.assertFalse((self.bench.dir / "laptop").exists())
 
     def test_wait_outlasts_the_daemons_restart(self):
@@ -222,10 +240,15 @@ class Laptop(CallersTest):
         self.plane.grant(self.bench.namespace, SUBMITTER)
         daemon = self.start(*self.tls_options(), tls=self.plane.tls)
         text = self.plane.kubeconfig("submitter").read_text()
-        careless = self.bench.file("careless", text.replace(f"certificate-authority: {self.plane.cert}", "insecure-skip-tls-verify: true"))
+        careless = self.bench.file(
+            "careless", text.replace(f"certificate-authority: {self.plane.cert}", "insecure-skip-tls-verify: true")
+        )
         code, output = self.on_laptop(daemon, "history", scheme="https", kubeconfig=careless)
         self.assertEqual((code, "certificate" in output), (1, True), output)
-        self.assertIn("ours", self.on_laptop(daemon, "history", "--server-ca", self.plane.cert, scheme="https", kubeconfig=careless)[1])
+        self.assertIn(
+            "ours",
+            self.on_laptop(daemon, "history", "--server-ca", self.plane.cert, scheme="https", kubeconfig=careless)[1],
+        )
 
         certificate, key = self.certificate("/CN=submitter")
         lines = f"client-certificate: {certificate}\n    client-key: {key}"

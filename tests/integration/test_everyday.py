@@ -20,7 +20,10 @@ class Everyday(BenchTest):
             (("rerun", "good"), '"rerun" is not a command'),
             (("stauts", "good"), '"stauts" is not a command; did you mean status?'),
             (("help", "histroy"), "did you mean history?"),
-            (("history", "--unfinshed"), '"--unfinshed" is not an option of `relight history`; did you mean --unfinished?'),
+            (
+                ("history", "--unfinshed"),
+                '"--unfinshed" is not an option of `relight history`; did you mean --unfinished?',
+            ),
             (("status", "--namspace=etl", "good"), "did you mean --namespace?"),
             (("submit", "--pyfiles", "a.py"), "did you mean --py-files?"),
         ):
@@ -72,7 +75,9 @@ class Everyday(BenchTest):
             for words in (), ("a", "absent"), ("a", "--app", "pi"):
                 self.assertEqual(self.bench.run("cancel", "-n", self.bench.namespace, *words)[0], 2, words)
             self.assertEqual(self.bench.ok("cancel", "--app", "pi", "--dry-run").count("would be cancelled"), 4)
-        self.assertEqual([row["id"] for row in json.loads(self.bench.ok("cancel", "a", "b-driver", "-o", "json"))], ["a", "b"])
+        self.assertEqual(
+            [row["id"] for row in json.loads(self.bench.ok("cancel", "a", "b-driver", "-o", "json"))], ["a", "b"]
+        )
         self.assertEqual(self.bench.ok("cancel", "--label", "team=True"), f"{self.bench.namespace}/c: cancelled\n")
         self.assertEqual(self.states(), dict.fromkeys("abc", "cancelled") | {"d": "released", "e": "succeeded"})
 
@@ -82,9 +87,18 @@ class Everyday(BenchTest):
         self.addCleanup(os.close, writer)
 
         def run(*words, **streams):  # SIGPIPE stays ignored, as under systemd
-            return subprocess.run([self.bench.binary, *words], env=self.bench.env, restore_signals=False, timeout=60, **streams)
+            return subprocess.run(
+                [self.bench.binary, *words], env=self.bench.env, restore_signals=False, timeout=60, **streams
+            )
 
-        self.assertEqual(run("submit", *self.bench.arguments("spark.relight.id=a"), stdout=writer, stderr=writer).returncode, 0)
-        for words in ("history",), ("status", "a"), ("sql", "SELECT 1"), ("submit", "--dry-run", *self.bench.arguments()):
+        self.assertEqual(
+            run("submit", *self.bench.arguments("spark.relight.id=a"), stdout=writer, stderr=writer).returncode, 0
+        )
+        for words in (
+            ("history",),
+            ("status", "a"),
+            ("sql", "SELECT 1"),
+            ("submit", "--dry-run", *self.bench.arguments()),
+        ):
             done = run(*words, stdout=writer, stderr=subprocess.PIPE)
             self.assertEqual((done.returncode, done.stderr), (141, b""), words)

@@ -27,7 +27,13 @@ class RealSpark(unittest.TestCase):
         with zipfile.ZipFile(bench.dir / "library.zip", "w") as library:
             library.writestr("zipped.py", "FACTOR = 2\n")
         modules = f"{bench.file('squares.py', 'def of(number): return number * number')},{library.filename}"
-        bench.app = "--py-files", modules, "--files", str(bench.file("an offset.txt", "100")), str(bench.file("job.py", JOB))
+        bench.app = (
+            "--py-files",
+            modules,
+            "--files",
+            str(bench.file("an offset.txt", "100")),
+            str(bench.file("job.py", JOB)),
+        )
         bench.env["PATH"] = "/nonexistent"  # no Java
         options = (f"spark.{role}.extraJavaOptions={QUICK_JVM}" for role in ("driver", "executor"))
         words = bench.arguments("spark.executor.instances=1", "spark.ui.enabled=false", *options, wait=True)
@@ -64,7 +70,13 @@ class Plans(BenchTest):
 
     def test_only_a_script_without_credentials_goes_in_a_config_map(self):
         script, jar = b"\xef\xbb\xbfprint(1)\r\n", os.urandom(100)
-        contents = {"job.py": script, "db.py": b"password = 'hunter2hunter2'", "a.jar": jar, "b.jar": jar, "rows.csv": b"1,2"}
+        contents = {
+            "job.py": script,
+            "db.py": b"password = 'hunter2hunter2'",
+            "a.jar": jar,
+            "b.jar": jar,
+            "rows.csv": b"1,2",
+        }
         for name, content in contents.items():
             (self.bench.dir / name).write_bytes(content)
         folder = self.bench.dir
@@ -72,10 +84,14 @@ class Plans(BenchTest):
         self.bench.app += "--files", f"file://{folder}/rows.csv#lookup.csv", f"{folder}/job.py"
         plan = self.bench.ok("submit", "--dry-run", *self.bench.arguments())
         self.assertNotIn("hunter2", plan)
-        self.assertIn("file:///mnt/relight/files/a.jar,file:///mnt/relight/files/b.jar,local:///c.jar", plan.replace("\\\\", ""))
+        self.assertIn(
+            "file:///mnt/relight/files/a.jar,file:///mnt/relight/files/b.jar,local:///c.jar", plan.replace("\\\\", "")
+        )
         self.assertIn("file:///mnt/relight/files/rows.csv#lookup.csv", plan.replace("\\\\", ""))
         self.bench.submit()
-        expected = {f"/mnt/relight/files/{name}": ("Secret", content) for name, content in contents.items() if name != "job.py"}
+        expected = {
+            f"/mnt/relight/files/{name}": ("Secret", content) for name, content in contents.items() if name != "job.py"
+        }
         self.assertEqual(self.shipped(), expected | {"/mnt/relight/scripts/job.py": ("ConfigMap", script)})
 
     def test_they_are_resumed_from_the_journal_and_rolled_back_with_the_rest(self):
@@ -108,7 +124,7 @@ class Plans(BenchTest):
     def test_bad_files_are_named(self):
         job = self.bench.file("job.py", "print(1)")
         (self.bench.dir / "other").mkdir()
-        self.assertIn("absent.py\" does not exist", self.refusal(self.bench.dir / "absent.py"))
+        self.assertIn('absent.py" does not exist', self.refusal(self.bench.dir / "absent.py"))
         self.assertIn("does not exist", self.refusal("--files", self.bench.dir / "*.csv", job))
         self.assertIn("Is a directory", self.refusal("--files", self.bench.dir / "other", job))
         self.assertIn("same name", self.refusal("--py-files", self.bench.file("other/job.py", "print(2)"), job))
@@ -128,7 +144,11 @@ class Plans(BenchTest):
 
     def test_a_repeat_may_come_from_another_folder_and_diff_sees_an_edit(self):
         (self.bench.dir / "other").mkdir()
-        for identity, path, text in ("a", "job.py", "print(1)"), ("a", "other/job.py", "print(1)"), ("b", "job.py", "print(2)"):
+        for identity, path, text in (
+            ("a", "job.py", "print(1)"),
+            ("a", "other/job.py", "print(1)"),
+            ("b", "job.py", "print(2)"),
+        ):
             self.bench.app = (str(self.bench.file(path, text)),)
             self.bench.submit(f"spark.relight.id={identity}")
         self.assertEqual(len(self.plane.pods(self.bench.namespace)), 2)
@@ -137,11 +157,25 @@ class Plans(BenchTest):
     def test_neither_a_request_nor_a_manifest_sends_a_file_of_the_machine(self):
         job = self.bench.file("job.py", "print(1)")
         self.bench.app = (str(job),)
-        spec = {"type": "Python", "sparkVersion": "4.1.2", "image": "spark:4", "mainApplicationFile": str(job), "driver": {}, "executor": {}}
-        manifest = {"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "SparkApplication", "metadata": {"name": "a"}, "spec": spec}
+        spec = {
+            "type": "Python",
+            "sparkVersion": "4.1.2",
+            "image": "spark:4",
+            "mainApplicationFile": str(job),
+            "driver": {},
+            "executor": {},
+        }
+        manifest = {
+            "apiVersion": "sparkoperator.k8s.io/v1beta2",
+            "kind": "SparkApplication",
+            "metadata": {"name": "a"},
+            "spec": spec,
+        }
         with self.bench.no_writes("a file of the machine"):
             status, reply = serve(self.bench).submit("a")
-            code, output = self.bench.run("apply", "-n", self.bench.namespace, "-f", self.bench.file("a.yaml", manifest))
+            code, output = self.bench.run(
+                "apply", "-n", self.bench.namespace, "-f", self.bench.file("a.yaml", manifest)
+            )
         self.assertEqual((status, code), (400, 2))
         for message in reply["message"], output:
             self.assertIn("upload.path is not set", message)
@@ -159,8 +193,13 @@ class Plans(BenchTest):
         groups = f"/apis/{VOLCANO}/namespaces/{self.bench.namespace}/podgroups"
         text = "\ufeffkind: PodGroup\r\nspec:\r\n  minMember: 1 \r\n  queue: '7'\r\n  minResources: {cpu: 0.5}\r\n"
         key = "spark.kubernetes.scheduler.volcano.podGroupTemplateFile"
-        self.assertIn("is not a PodGroup", self.refusal("local:///job.py", settings=[STEP, f"{key}={self.bench.file('bad', 'kind: Pod')}"]))
-        self.bench.submit(STEP, "spark.kubernetes.scheduler.name=volcano", f"{key}={self.bench.file('group.yaml', text)}")
+        self.assertIn(
+            "is not a PodGroup",
+            self.refusal("local:///job.py", settings=[STEP, f"{key}={self.bench.file('bad', 'kind: Pod')}"]),
+        )
+        self.bench.submit(
+            STEP, "spark.kubernetes.scheduler.name=volcano", f"{key}={self.bench.file('group.yaml', text)}"
+        )
         meta = self.bench.expect_complete()["metadata"]
         (group,) = self.plane.must("GET", groups)["items"]
         name = meta["labels"]["spark-app-selector"] + "-podgroup"

@@ -66,7 +66,9 @@ class Commands(QueueTest):
         allow_cores(self.bench, 3)
         self.bench.submit(*named("a"))
         second, third = self.start("b"), self.start("c", "spark.kubernetes.driver.request.cores=100m")
-        self.assertRegex(self.bench.output(second), r"place 1 .*short of requests.cpu by 1 \(needs 2; of 3, 1 used and 1 reserved")
+        self.assertRegex(
+            self.bench.output(second), r"place 1 .*short of requests.cpu by 1 \(needs 2; of 3, 1 used and 1 reserved"
+        )
         shown = status_of(self.bench, "c")
         self.assertEqual(shown["queue_position"], 2)
         self.assertRegex(shown["waiting_for"], "place 2 .*requests.cpu by 1")
@@ -139,7 +141,9 @@ class Commands(QueueTest):
 
     def test_executors_that_leave_out_what_the_quota_counts_never_fit(self):
         set_quota(self.bench, {"limits.cpu": "9"})
-        code, output = self.bench.run("submit", *self.bench.arguments(*named("a", "spark.kubernetes.driver.limit.cores=1")))
+        code, output = self.bench.run(
+            "submit", *self.bench.arguments(*named("a", "spark.kubernetes.driver.limit.cores=1"))
+        )
         self.assertEqual(code, 1)
         self.assertIn("counts limits.cpu", output)
 
@@ -211,7 +215,11 @@ class Commands(QueueTest):
             self.start("c")
 
         def tries():
-            return [json.loads(one.body)["metadata"]["name"] for one in self.bench.proxy.requests if "/pods?dryRun" in one.path]
+            return [
+                json.loads(one.body)["metadata"]["name"]
+                for one in self.bench.proxy.requests
+                if "/pods?dryRun" in one.path
+            ]
 
         self.assertTrue(wait_for(lambda: tries().count("b-driver") >= 2, 60))
         self.assertNotIn("c-driver", tries())
@@ -255,7 +263,9 @@ class Requests(QueueTest):
 
     def test_a_wait_runs_out_though_a_watch_keeps_failing(self):
         allow_cores(self.bench, 2)
-        self.bench.proxy.fault = lambda request: refusal(500, "InternalError", "down") if "/limitranges" in request.path else None
+        self.bench.proxy.fault = lambda request: (
+            refusal(500, "InternalError", "down") if "/limitranges" in request.path else None
+        )
         daemon = serve(self.bench)
         self.assertEqual(daemon.submit("a", *named("a", "spark.relight.waitForQuota=8s"))[0], 202)
         self.await_state("a", "rolled_back")

@@ -34,7 +34,13 @@ SETTINGS = (
 )
 COUNTED = (
     *(f"{bound}.{resource}" for bound in ("requests", "limits") for resource in ("cpu", "memory", "ephemeral-storage")),
-    *("cpu", "memory", "requests.example.com/gpu", "requests.storage", "fast.storageclass.storage.k8s.io/requests.storage"),
+    *(
+        "cpu",
+        "memory",
+        "requests.example.com/gpu",
+        "requests.storage",
+        "fast.storageclass.storage.k8s.io/requests.storage",
+    ),
     *("pods", "count/pods", "services", "configmaps", "persistentvolumeclaims"),
 )
 DEFAULTS = {

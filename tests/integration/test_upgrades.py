@@ -12,7 +12,13 @@ from tests.support.journals import FOLDER, NAMESPACE, install_journal, recorded,
 from tests.support.plane import COLLECTIONS, wait_for
 
 FORMATS = range(1, len(list((tools.ROOT / "migrations").glob("*.sql"))) + 1)
-AFTER_RECOVERY = {"queued": "rolled_back", "accepted": "released", "created": "released", "provisioned": "released", "rolling_back": "cancelled"}
+AFTER_RECOVERY = {
+    "queued": "rolled_back",
+    "accepted": "released",
+    "created": "released",
+    "provisioned": "released",
+    "rolling_back": "cancelled",
+}
 
 
 def tables_of(path):
@@ -31,7 +37,10 @@ def format_of(path):
 class Fixtures(unittest.TestCase):
     def test_every_migration_has_a_fixture_with_every_state(self):
         header = (tools.ROOT / "include/relight/state.hpp").read_text()
-        self.assertEqual(set(re.findall(r'"(\w+)"', re.search(r"state_names =.*?\{(.*?)\}", header, re.S)[1])), set(states_of(FORMATS[-1])))
+        self.assertEqual(
+            set(re.findall(r'"(\w+)"', re.search(r"state_names =.*?\{(.*?)\}", header, re.S)[1])),
+            set(states_of(FORMATS[-1])),
+        )
         for number in FORMATS:
             path = FOLDER / f"format-{number}.db"
             self.assertTrue(path.exists(), f"{path.name} is missing; make it with: python3 -m tools.journal_fixture")

@@ -52,5 +52,11 @@ def revive(bench: Bench, number: int) -> None:
                 {"old": old, "new": new},
             )
         (latest,) = database.execute("SELECT max(accepted_at) FROM starts").fetchone()
-        for column in "accepted_at", "resume_deadline", "released_at", "ended_at", *(["quota_deadline"] if number >= 6 else []):
+        for column in (
+            "accepted_at",
+            "resume_deadline",
+            "released_at",
+            "ended_at",
+            *(["quota_deadline"] if number >= 6 else []),
+        ):
             database.execute(f"UPDATE starts SET {column} = {column} + ?", [int(time.time() * 1000) - latest])
