@@ -263,8 +263,8 @@ class Requests(QueueTest):
 
     def test_a_wait_runs_out_though_a_watch_keeps_failing(self):
         allow_cores(self.bench, 2)
-        self.bench.proxy.fault = lambda request: (
-            refusal(500, "InternalError", "down") if "/limitranges" in request.path else None
+        self.bench.proxy.fault = lambda request, forward: (
+            refusal(500, "InternalError", "down") if "/limitranges" in request.path else forward()
         )
         daemon = serve(self.bench)
         self.assertEqual(daemon.submit("a", *named("a", "spark.relight.waitForQuota=8s"))[0], 202)
