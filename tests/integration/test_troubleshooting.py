@@ -25,7 +25,7 @@ def with_kubeconfig_line(bench, key, value):
 
 def before_the_cluster(bench):
     yield bench.run("submit", "--master", f"k8s://{bench.url}", "local:///pi.py")[1]
-    yield submitted(bench, "spark.jars.packages=org.example:lib:1")
+    yield submitted(bench, "spark.kubernetes.driver.pod.featureSteps=org.example.Step")
     yield submitted(bench, "spark.relight.ID=a")
     yield bench.run("history")[1]
     del bench.env["KUBECONFIG"]
