@@ -1,12 +1,16 @@
 """Each way to end, twice at once: under a waiting `submit`, and with no process there until `recover` afterwards."""
 
 import os
+import time
+from datetime import datetime
 from unittest.mock import ANY
 
 from tests.node.rig.case import UNTIL_STOPPED, NodeTest, driver_state, on_signals, shell, shell_driver
+from tests.node.rig.cluster import NODE
 from tests.node.rig.guest import PATIENCE
 from tests.node.rig.recording import Recording
 from tests.support.bench import DRIVER
+from tests.support.plane import MERGE
 
 ABSENT = "localhost/absent:1"
 HELD = {"finalizers": ["example.com/hold"]}
@@ -176,7 +180,12 @@ class Outcomes(NodeTest):
     def test_refused_by_a_restarted_kubelet(self):
         self.start(SLOW_TO_STOP)
         self.restart_kubelet_with(systemReserved={"cpu": "995m"})
-        self.expect(("failed", 0, "evicted"), says="OutOfcpu")
+        # It may admit by the room that its Node had before, so it takes a second restart to be sure.
+        node = f"/api/v1/nodes/{NODE}"
+        self.until(lambda: self.plane.must("GET", node)["status"]["allocatable"]["cpu"] == "5m", "the smaller Node")
+        if not any(": OutOfcpu: " in event for event in self.events(self.unwatched)):
+            self.guest.run("systemctl restart kubelet")
+        self.expect(("failed", ANY, "evicted"), says="OutOfcpu")  # its refusal may be reported before the exit
 
     def test_drained(self):
         self.start(UNTIL_STOPPED)
@@ -185,12 +194,20 @@ class Outcomes(NodeTest):
             self.plane.must("POST", f"{self.path_of(pod)}/eviction", eviction)
         self.expect(("failed", 0, "evicted"), ("lost", None, "deleted"), once=None)
 
+    def set_deadline(self, pods):
+        """A few seconds from now, however long they took to start."""
+        for pod in pods:
+            age = time.time() - datetime.fromisoformat(pod["status"]["startTime"]).timestamp()
+            self.plane.must("PATCH", self.path_of(pod), {"spec": {"activeDeadlineSeconds": int(age) + 5}}, MERGE)
+
     def test_past_its_deadline(self):
-        self.start(UNTIL_STOPPED, activeDeadlineSeconds=45)
+        self.start(SLOW_TO_STOP)
+        self.set_deadline(self.running_pods())
         self.expect(("failed", 0, "interrupted"))
 
     def test_past_its_deadline_after_a_success(self):
-        self.start("true", sidecar=shell("mesh", UNTIL_STOPPED), activeDeadlineSeconds=60)
+        self.start("true", sidecar=shell("mesh", UNTIL_STOPPED))
+        self.set_deadline([self.await_driver("terminated", bench) for bench in self.benches])
         self.expect(SUCCEEDED)
         self.assertEqual(self.unwatched.pod()["status"]["reason"], "DeadlineExceeded")
 

@@ -1,6 +1,7 @@
 """A stand-in for a kubelet: runs each pod's Spark container once, as a real process under bubblewrap, on loopback.
 
-Images, limits, restart policies, init containers and sidecars are ignored.
+Images, limits, restart policies, init containers and sidecars are ignored. test_kubelet.py holds the statuses that it
+writes to a real kubelet's.
 """
 
 import base64
@@ -88,7 +89,7 @@ class _Pod:
         self.ready, self.accepted, self.deadline, self.missed = False, _now(), 0.0, set[str]()
         self.process: subprocess.Popen[bytes] | None = None
         self.verdict: tuple[int, str | None] | None = None
-        self.reported: tuple[Json, bool] = {}, False
+        self.reported: tuple[str, Json, bool] = "", {}, False
 
     def field(self, path: str) -> str:
         status = {"podIP": self.ip, "podIPs": self.ip, "hostIP": "127.0.0.1"}
@@ -110,17 +111,14 @@ class _Pod:
             return not (port and self.process) or (isinstance(port, int) and probe.connect_ex((self.ip, port)) == 0)
 
     def end(self, code: int, reason: str | None = None) -> None:
-        self.phase, self.state = (
-            "Failed" if code else "Succeeded",
-            {
-                "terminated": {
-                    "exitCode": code,
-                    "reason": reason or ("Error" if code else "Completed"),
-                    "finishedAt": _now(),
-                    **self.state.get("running", {}),
-                }
-            },
-        )
+        """The phase follows in a status of its own."""
+        reason = reason or ("Error" if code else "Completed")
+        self.state = {"terminated": {"exitCode": code, "reason": reason, "finishedAt": _now(), **self.state["running"]}}
+
+    def end_unstarted(self) -> None:
+        message = "The container could not be located when the pod was terminated"
+        self.phase = "Failed"
+        self.state = {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown", "message": message}}
 
 
 class Node:
@@ -161,11 +159,11 @@ class Node:
     def finish(self, namespace: str, name: str, exit_code: int, reason: str | None = None) -> None:
         """Waits for the pod to run, ends its container, and returns once the API server shows that."""
         uid = self.plane.must("GET", f"/api/v1/namespaces/{namespace}/pods/{name}")["metadata"]["uid"]
-        if not wait_for(lambda: uid in self._pods and "running" in self._pods[uid].reported[0], 60):
+        if not wait_for(lambda: uid in self._pods and "running" in self._pods[uid].reported[1], 60):
             raise RuntimeError(f"{namespace}/{name} is not running")
         pod = self._pods[uid]
         pod.verdict = exit_code, reason
-        wait_for(lambda: "terminated" in pod.reported[0], 60)
+        wait_for(lambda: pod.reported[0] != "Running", 60)
 
     def _follow(self) -> None:
         try:
@@ -193,8 +191,12 @@ class Node:
 
     def _advance(self, pod: _Pod) -> None:
         grace = pod.meta.get("deletionGracePeriodSeconds")
+        if pod.reported[:2] != (pod.phase, pod.state):
+            return  # no status is skipped
         if pod.phase == "Pending" and grace is not None:
-            pod.end(137, "ContainerStatusUnknown")
+            pod.end_unstarted()
+        elif pod.phase == "Running" and "terminated" in pod.state:
+            pod.phase = "Failed" if pod.state["terminated"]["exitCode"] else "Succeeded"
         elif pod.phase == "Pending":
             with suppress(LookupError):  # a variable's source is missing: the pod stays Pending
                 self._start(pod)
@@ -209,11 +211,11 @@ class Node:
                 pod.end(*pod.verdict)
             elif code is not None:
                 pod.end(code if code >= 0 else 128 - code)
-        pod.ready = pod.phase == "Running" and pod.probe()
+        pod.ready = "running" in pod.state and pod.probe()
 
     def _report(self, pod: _Pod) -> None:
         path = f"{pod.api}/pods/{pod.name}"
-        if pod.reported != (pod.state, pod.ready):
+        if pod.reported != (pod.phase, pod.state, pod.ready):
             self.plane.must(
                 "PATCH",
                 f"{path}/status",
@@ -237,7 +239,7 @@ class Node:
                                 "image": c["image"],
                                 "state": pod.state,
                                 "ready": pod.ready,
-                                "started": pod.phase == "Running",
+                                "started": "running" in pod.state,
                             }
                             for c in pod.spec["containers"]
                         ],
@@ -245,8 +247,8 @@ class Node:
                 },
                 STRATEGIC,
             )
-            pod.reported = pod.state, pod.ready
-        if "terminated" in pod.state and pod.meta.get("deletionGracePeriodSeconds"):
+            pod.reported = pod.phase, pod.state, pod.ready
+        if pod.phase in ("Succeeded", "Failed") and pod.meta.get("deletionGracePeriodSeconds"):
             self.plane.call("DELETE", path, {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid}})
 
     def _files(self, pod: _Pod, kind: str, source: Json) -> Files:

@@ -14,4 +14,6 @@ endforeach()
 
 # Its tests of bad disks run the engine on the store, and migrate the journals of tests/fixtures.
 target_link_libraries(store_test PRIVATE relight_engine)
-target_compile_definitions(store_test PRIVATE RELIGHT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+foreach(program engine_test store_test)
+  target_compile_definitions(${program} PRIVATE RELIGHT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+endforeach()
