@@ -79,6 +79,10 @@ def shape_of(pod):
     )
 
 
+def shapes_of(copies):
+    return [shape_of(copy) for copy in copies if "containerStatuses" in copy["status"]]
+
+
 class StandIn(BenchTest):
     def setUp(self):
         super().setUp()
@@ -98,8 +102,8 @@ class StandIn(BenchTest):
     def expect_like(self, scenario, pod):
         """It begins and ends as that scenario does. A kubelet may skip any step between, so any scenario will do."""
         copies = versions_in(self.bench, f"{self.bench.api}/pods", pod["metadata"]["resourceVersion"])
-        written = [shape_of(copy) for copy in copies if "containerStatuses" in copy["status"]]
-        real = {file.stem: list(map(shape_of, recorded(file.stem)[1])) for file in RECORDINGS.iterdir()}
+        written = shapes_of(copies)
+        real = {file.stem: shapes_of(recorded(file.stem)[1]) for file in RECORDINGS.iterdir()}
         self.assertEqual((written[0], written[-1]), (real[scenario][0], real[scenario][-1]))
         self.assertEqual(set(written).difference(*real.values()), set())
         return written
