@@ -240,35 +240,38 @@ Walk walk_for(const Query& query) {
                                  : "number DESC"};
 }
 
+// Only the conditions that are given are written out, so that SQLite can choose an index for them.
+template <class Visit>
+void visit_conditions(const Query& query, Visit visit) {
+  if (query.row) visit("number = ?", *query.row);
+  if (query.repaired_since) visit("repaired_at >= ?", *query.repaired_since);
+  if (query.cluster) visit("cluster = ?", *query.cluster);
+  // The plus keeps SQLite from reading a whole namespace where another index finds a few rows.
+  const bool is_of_queue = query.queued || query.overdue_at || query.admitted_and_released_since;
+  if (query.namespaces.size() == 1) visit(is_of_queue ? "namespace = ?" : "+namespace = ?", query.namespaces.front());
+  if (query.namespaces.size() > 1) visit("+namespace IN (SELECT value FROM json_each(?))", query.namespaces);
+  if (query.id) visit("id = ?", *query.id);
+  if (query.pod_name) visit("pod_name = ?", *query.pod_name);
+  if (query.app_id) visit("app_id = ?", *query.app_id);
+  if (query.before_row) visit("number < ?", *query.before_row);
+  if (query.after_row) visit("number > ?", *query.after_row);
+  if (query.overdue_at) visit("quota_deadline <= ?", *query.overdue_at);
+  if (const auto since = query.admitted_and_released_since) visit("coalesce(released_at, 9e18) >= ?", *since);
+  // Within a name, the quotes would be escaped.
+  if (query.has_pre_resources) visit("instr(objects, ?)", std::string(R"("pre_resource":true)"));
+}
+
 std::vector<Submission> select_from(Database& database, Table table, const Query& query) {
-  // Only the conditions that are given are written out, so that SQLite can choose an index for them.
-  const auto visit_conditions = [&](auto visit) {
-    if (query.row) visit("number = ?", *query.row);
-    if (query.repaired_since) visit("repaired_at >= ?", *query.repaired_since);
-    if (query.cluster) visit("cluster = ?", *query.cluster);
-    // The plus keeps SQLite from reading a whole namespace where another index finds a few rows.
-    const bool is_of_queue = query.queued || query.overdue_at || query.admitted_and_released_since;
-    if (query.namespaces.size() == 1) visit(is_of_queue ? "namespace = ?" : "+namespace = ?", query.namespaces.front());
-    if (query.namespaces.size() > 1) visit("+namespace IN (SELECT value FROM json_each(?))", query.namespaces);
-    if (query.id) visit("id = ?", *query.id);
-    if (query.pod_name) visit("pod_name = ?", *query.pod_name);
-    if (query.app_id) visit("app_id = ?", *query.app_id);
-    if (query.before_row) visit("number < ?", *query.before_row);
-    if (query.after_row) visit("number > ?", *query.after_row);
-    if (query.overdue_at) visit("quota_deadline <= ?", *query.overdue_at);
-    if (const auto since = query.admitted_and_released_since) visit("coalesce(released_at, 9e18) >= ?", *since);
-    // Within a name, the quotes would be escaped.
-    if (query.has_pre_resources) visit("instr(objects, ?)", std::string(R"("pre_resource":true)"));
-  };
   static const std::string from_starts = select_clause(Table::starts);
   static const std::string from_retired = select_clause(Table::retired);
   std::string text = table == Table::starts ? from_starts : from_retired;
   const Walk walk = walk_for(query);
   text += walk.rows;
-  visit_conditions([&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
+  visit_conditions(query,
+                   [&](const char* condition, const auto& /*value*/) { text.append(" AND ").append(condition); });
 
   Binder binder{database.statement(fmt::format("{} ORDER BY {} LIMIT ?", text, walk.order))};
-  visit_conditions([&](const char* /*condition*/, const auto& value) { binder.add(value); });
+  visit_conditions(query, [&](const char* /*condition*/, const auto& value) { binder.add(value); });
   binder.add(query.limit.value_or(-1));
   return load_all(binder.statement, table);
 }

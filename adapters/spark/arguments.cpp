@@ -71,6 +71,7 @@ constexpr auto relight_options = std::to_array<Option>({
 
 std::vector<std::string> option_names() {
   std::vector<std::string> names;
+  names.reserve(spark_options.size() + relight_options.size());
   for (const Option& option : spark_options) names.emplace_back(option.name);
   for (const Option& option : relight_options) names.emplace_back(option.name);
   return names;

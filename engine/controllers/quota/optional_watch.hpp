@@ -13,7 +13,7 @@ namespace relight::quota {
 class OptionalWatch {
  public:
   // `on_settled` is told of each whole list, and with false of a refusal, after which nothing that it told holds.
-  OptionalWatch(Runtime& runtime, Informer::Options options, std::function<void(bool is_live)> on_settled)
+  OptionalWatch(Runtime& runtime, Informer::Options options, const std::function<void(bool is_live)>& on_settled)
       : runtime_(runtime), options_(std::move(options)) {
     options_.on_synced = [this, on_settled] {
       is_live_ = true;
