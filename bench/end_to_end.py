@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tests.support.plane import Plane
 
-from .fleet import backlog, fleet, queue
+from .fleet import backlog, churn, fleet, queue
 from .growth import drivers, executors, finishing, large_journal, recovery
 from .peers import daemon, daemon_with_callers, submit
 from .reaction import cluster_status, takeover
@@ -18,6 +18,7 @@ MEASURES: list[Measure] = [
     daemon_with_callers,
     backlog,
     fleet,
+    churn,
     queue,
     takeover,
     cluster_status,

@@ -5,6 +5,7 @@ import json
 import re
 import statistics
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -139,16 +140,23 @@ def writes_within(plane: Plane, seconds: float) -> int:
     return writes_so_far(plane) - before
 
 
-def statuses_a_second(bench: Bench, driver: Json) -> float:
-    """While one application's executors come and go as fast as one client can make them."""
-    admin, collection = admin_of(bench.plane), applications_in(bench.namespace)
-    since = bench.plane.must("GET", f"{collection}?limit=1")["metadata"]["resourceVersion"]
-    began, numbers = time.perf_counter(), itertools.count(EXECUTORS_EACH + 1)
-    while time.perf_counter() - began < 15:
-        name = add_executor(bench, admin, driver, next(numbers))["metadata"]["name"]
-        admin.write("DELETE", f"{bench.api}/pods/{name}", {})
-    written = len(versions_in(bench, collection, since))
-    return written / (time.perf_counter() - began)
+def churn(plane: Plane) -> bool:
+    """One application's executors come and go as fast as one client can make them."""
+    install_definitions(plane)
+    with Bench(plane, direct=True) as bench:
+        create_applications(plane, bench.namespace, range(1))
+        serve(bench, "--applications")
+        await_submitted(bench, 1)
+        admin, collection, driver = admin_of(plane), applications_in(bench.namespace), bench.pod()
+        alive = deque(add_executor(bench, admin, driver, number) for number in range(1, 101))
+        since = plane.must("GET", collection)["metadata"]["resourceVersion"]
+        began, numbers = time.perf_counter(), itertools.count(len(alive) + 1)
+        while time.perf_counter() - began < 20:
+            alive.append(add_executor(bench, admin, driver, next(numbers)))
+            admin.write("DELETE", f"{bench.api}/pods/{alive.popleft()['metadata']['name']}", {})
+        rate = len(versions_in(bench, collection, since)) / (time.perf_counter() - began)
+    print(f"a status, while {next(numbers):,} executors come and go: {rate:.2f} writes a second")
+    return 0 < rate <= 1
 
 
 def fleet(plane: Plane) -> bool:
@@ -183,12 +191,10 @@ def fleet(plane: Plane) -> bool:
         daemon = start()
         time.sleep(60)
         at_rest = writes_so_far(plane) - before
-        rate = statuses_a_second(bench, plane.must("GET", f"{bench.api}/pods/app-{FLEET - 1}-driver"))
         kill(daemon)
     print(f"{FLEET:,} resources, their drivers and {FLEET * EXECUTORS_EACH:,} executors: ", end="")
     print(f"at most {peaks[1]:.0f} MiB, and {peaks[2]:.0f} MiB after a restart; {at_rest} writes in its first minute")
-    print(f"a status under churning executors: {rate:.2f} writes a second")
-    return reacts and max(peaks) < 200 and at_rest == 0 and 0 < rate <= 1.05
+    return reacts and max(peaks) < 200 and at_rest == 0
 
 
 def cost_of_admitting(plane: Plane, queued: int, admitted: int = 100) -> tuple[float, float]:
