@@ -16,6 +16,7 @@ from tests.support.resources import (
     await_collector,
     install_definitions,
     released_drivers,
+    versions_in,
 )
 
 ON = "--applications"
@@ -154,6 +155,27 @@ class Kubeflow(ApplicationTest):
         self.assertEqual((status["submissionAttempts"], status.get("executionAttempts")), (2, None))
         self.assertRegex(app.message(), "^quota: cannot create Service")
         self.assertEqual((app.states(), released_drivers(self.bench)), (["SUBMISSION_FAILED", "FAILED"], set()))
+
+    def test_its_status_is_written_once_a_second_however_executors_churn(self):
+        serve(self.bench, ON)
+        app = application(self.bench)
+        app.await_state("SUBMITTED")
+        driver, pods = self.bench.pod(), f"{self.bench.api}/pods"
+
+        def add_executor(number):
+            pod = executor_pod(driver, number)
+            pod["metadata"]["labels"]["sparkoperator.k8s.io/app-name"] = app.name
+            self.plane.must("POST", pods, pod)
+
+        add_executor(0)
+        app.until(lambda status: status.get("executorState"), "an executor is shown")
+        collection, began = app.path.rpartition("/")[0], time.monotonic()
+        since = self.plane.must("GET", collection)["metadata"]["resourceVersion"]
+        for number in range(1, 300):
+            add_executor(number)
+        app.until(lambda status: len(status["executorState"]) == 300, "all are shown")
+        taken = time.monotonic() - began
+        self.assertLessEqual(len(versions_in(self.bench, collection, since)), taken + 2)
 
     def test_a_bad_one_fails_alone_and_for_good_until_it_is_mended(self):
         serve(self.bench, ON)

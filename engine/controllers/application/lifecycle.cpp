@@ -228,7 +228,7 @@ bool ApplicationMachine::gives_way_to_backlog(const DriverPod& driver) {
 }
 
 void ApplicationMachine::report_progress(const DriverPod& driver, const std::optional<Submission>& row) {
-  constexpr Millis between_reports = std::chrono::seconds(1);  // of executors, which may come and go by the hundred
+  if (report_ && report_->version != version_of(resource())) close_report();
   Observation seen{driver, executors_of(driver.app_id)};
   if (driver.view.why_pending) seen.why_pending = driver.view.why_pending->after(pending_opening).message;
   if (seen.why_pending.empty() && row && row->cause.is_pending()) seen.why_pending = row->cause.message;
@@ -242,10 +242,10 @@ void ApplicationMachine::report_progress(const DriverPod& driver, const std::opt
   const Json status = dialect_.observing(resource(), seen, now_.on_server());
   if (status != field(resource(), {"status"}) && !seen.executors.empty() && !has_passed(next_report_)) return;
   if (!write_status(status)) {
-    is_reporting_ = true;
+    if (!report_) report_ = std::make_unique<Report>(Report{version_of(resource()), status, pods_.deleted_executors()});
     return;
   }
-  if (std::exchange(is_reporting_, false)) next_report_ = now_.steady + between_reports;
+  if (report_) close_report();
   pods_.forget_deleted_executors();
 
   const auto timeout = dialect_.timeout(resource());
@@ -256,6 +256,17 @@ void ApplicationMachine::report_progress(const DriverPod& driver, const std::opt
            !pod.view.ending;
   };
   if (drivers && std::ranges::any_of(*drivers, is_as_seen)) end(timeout->end);
+}
+
+// Executors may come and go so fast that the status is never up to date, so neither the pause nor forgetting waits for
+// that.
+void ApplicationMachine::close_report() {
+  constexpr Millis between_reports = std::chrono::seconds(1);
+  next_report_ = now_.steady + between_reports;
+  if (report_->status == field(resource(), {"status"})) {
+    for (const std::string& uid : report_->deleted_executors) pods_.executors.erase(uid);
+  }
+  report_.reset();
 }
 
 void ApplicationMachine::record_end(const std::optional<DriverPod>& driver, const std::optional<Submission>& row) {

@@ -81,6 +81,13 @@ class ApplicationMachine : public ResourceMachine {
   using Drivers = std::vector<DriverPod>;
   enum class Spare { nothing, ended_drivers, the_next_run };
 
+  // A write of its progress that is under way.
+  struct Report {
+    std::string version;  // of the resource that it applies to
+    Json status;
+    std::vector<std::string> deleted_executors;  // that it tells of, by UID
+  };
+
   // lifecycle.cpp
   void reconcile() override;
   bool turn_aside();
@@ -96,6 +103,7 @@ class ApplicationMachine : public ResourceMachine {
   bool confirm_release(const DriverPod& driver);
   void report_progress(const DriverPod& driver, const std::optional<Submission>& row);
   bool gives_way_to_backlog(const DriverPod& driver);
+  void close_report();
   void record_end(const std::optional<DriverPod>& driver, const std::optional<Submission>& row);
 
   // machine.cpp
@@ -151,7 +159,7 @@ class ApplicationMachine : public ResourceMachine {
 
   std::pair<std::string, Millis> waiting_;  // for what, and since when
   std::string holdup_;
-  bool is_reporting_ = false;
+  std::unique_ptr<Report> report_;
   Millis next_report_{0};
 };
 

@@ -38,6 +38,14 @@ ExecutorPod::ExecutorPod(const Json& pod)
       stage(stage_of(pod)),
       is_ready(is_pod_ready(pod)) {}
 
+std::vector<std::string> Pods::deleted_executors() const {
+  std::vector<std::string> uids;
+  for (const auto& [uid, executor] : executors) {
+    if (executor.is_deleted) uids.push_back(uid);
+  }
+  return uids;
+}
+
 void Pods::forget_deleted_drivers() {
   std::erase_if(drivers, [](const auto& entry) { return entry.second.is_deleted; });
 }

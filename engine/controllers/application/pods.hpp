@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "engine/submission/driver_view.hpp"
 
@@ -42,6 +43,7 @@ struct Pods {
   std::map<std::string, DriverPod> drivers;
   std::map<std::string, ExecutorPod> executors;
 
+  std::vector<std::string> deleted_executors() const;
   void forget_deleted_drivers();
   void forget_deleted_executors();
 };
