@@ -33,7 +33,9 @@ class QueueOfSpark(unittest.TestCase):
         daemon = serve(bench)
         with ThreadPoolExecutor(JOBS) as pool:
             answers = list(pool.map(lambda number: daemon.submit(f"job-{number}", *SETTINGS)[0], range(JOBS)))
-        self.assertEqual(sorted(answers), [201] * 2 + [202] * (JOBS - 2))
+        # While the first's pod is being created it may count twice, and the second is told to wait.
+        self.assertEqual(sorted(answers)[2:], [202] * (JOBS - 2))
+        self.assertTrue(wait_for(lambda: len(bench.history("--state", "released,running")) == 2, 60, 0.2))
 
         def await_successes(count):
             wait_for(lambda: len(bench.history()) - len(bench.history("--unfinished")) >= count, 900, 0.2)
