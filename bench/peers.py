@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tests.support import tools
 from tests.support.bench import Bench, expect
-from tests.support.daemon import serve
+from tests.support.daemon import Daemon
 from tests.support.packages import unpacked_tarball
-from tests.support.plane import Plane
+from tests.support.plane import Plane, free_port
 
 from .measuring import CLIENTS, Floor, admin_of, cpu_seconds, mebibytes, per_second, seconds, submitter_to
 
@@ -78,7 +78,9 @@ def warm_jvm(bench: Bench) -> tuple[float, float, float]:
 
 def daemon(plane: Plane, *options: str, token: str | None = None) -> bool:
     with Bench(plane, direct=True) as bench:
-        served = serve(bench, *options)
+        served = Daemon(bench, free_port(), "-n", bench.namespace, *options)
+        served.headers = {"Authorization": f"Bearer {token}"} if token else {}
+        served.await_ready()
         ours, floor, pid = submitter_to(served, token), Floor(bench).submit, served.process.pid
         for warming in (floor, ours):
             per_second(warming, ROUND)
