@@ -3,9 +3,12 @@
 #include <new>
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 namespace relight::kube {
 namespace {
+
+constexpr Millis quiet_after(20);
 
 void check_multi(CURLMcode code) {
   if (code != CURLM_OK) throw std::runtime_error(curl_multi_strerror(code));
@@ -83,6 +86,27 @@ void Pool::advance(curl_socket_t socket, int events) {
   if (socket == CURL_SOCKET_TIMEOUT && curl_multi_timeout(multi_, &delay_ms) == CURLM_OK) {
     on_timer(multi_, delay_ms, this);
   }
+  once_quiet_ = loop_.after(quiet_after, [this] { read_again(); });
+}
+
+// When a stream's buffer fills, libcurl 7.88 puts aside the HTTP/2 frames that it has read behind it, and returns to
+// them only if the socket wakes again. They may be an answer's end, or a watch's last event for minutes.
+void Pool::read_again() {
+  const curl_off_t before = bytes_received();
+  std::vector<curl_socket_t> sockets;
+  for (const auto& [socket, followed] : sockets_) sockets.push_back(socket);
+  for (const curl_socket_t socket : sockets) advance(socket, CURL_CSELECT_IN);
+  if (bytes_received() == before) once_quiet_.reset();
+}
+
+curl_off_t Pool::bytes_received() const {
+  curl_off_t total = 0;
+  for (const auto& [transfer, on_done] : on_done_) {
+    curl_off_t bytes = 0;
+    curl_easy_getinfo(transfer, CURLINFO_SIZE_DOWNLOAD_T, &bytes);
+    total += bytes;
+  }
+  return total;
 }
 
 }  // namespace relight::kube

@@ -38,12 +38,15 @@ class Pool {
   static int on_timer(CURLM* multi, long delay_ms, void* self);
   void follow(curl_socket_t socket, int wanted);
   void advance(curl_socket_t socket, int events);
+  void read_again();
+  curl_off_t bytes_received() const;
 
   Loop& loop_;
   CURLM* multi_;
   std::map<CURL*, std::function<void(CURLcode)>> on_done_;
   std::map<curl_socket_t, Followed> sockets_;
   Subscription timer_;
+  Subscription once_quiet_;
   bool retired_ = false;
 };
 
