@@ -17,6 +17,7 @@ namespace relight::kube {
 namespace {
 
 constexpr long keepalive_s = 15;
+constexpr Millis patience_for_the_end(100);
 constexpr curl_off_t longest_retry_after_s = 3600;
 
 bool is_permanent(CURLcode code, long proxy_status) {
@@ -173,12 +174,26 @@ bool Transfer::receive(std::string_view bytes) {
   too_large_ = too_large_ || received_.size() + bytes.size() > max_reply_bytes;
   if (too_large_) return false;
   received_ += bytes;
-  if (streaming()) schedule_delivery();
+  if (streaming()) {
+    schedule_delivery();
+  } else if (received_.ends_with("}\n")) {
+    end_overdue_ = link_.loop.after(patience_for_the_end, [this] { end_if_whole(); });
+  }
   return true;
+}
+
+// If an HTTP/2 answer's last frame overflows its buffer, libcurl 7.88 passes the bytes on, but reports the end only
+// once the server sends something else. JSON shows its own end.
+void Transfer::end_if_whole() {
+  Reply reply = answer();
+  if (reply.body.is_null()) return;
+  end(std::move(reply));
+  link_.pool->remove(easy_.get());
 }
 
 void Transfer::end(Reply reply) {
   deadline_.reset();
+  end_overdue_.reset();
   reply_ = std::move(reply);
   schedule_delivery();
 }

@@ -45,6 +45,7 @@ class Transfer {
   int status() const;
   bool streaming() const;
   bool receive(std::string_view bytes);
+  void end_if_whole();
   void end(Reply reply);
   Reply answer();
   Reply failure(CURLcode code, const std::string& cause) const;
@@ -62,6 +63,7 @@ class Transfer {
   std::string received_;
   std::optional<Reply> reply_;
   Subscription deadline_;
+  Subscription end_overdue_;
   Subscription delivery_;
 };
 

@@ -73,6 +73,18 @@ TEST_F(Sending, ASuccessWithoutWholeJsonIsUnknown) {
   EXPECT_TRUE(answered_with(201, R"({"a":"\")" + std::string(500, '[') + "\"}").ok());
 }
 
+TEST_F(Sending, WholeJsonIsAnAnswerThoughItsEndIsNeverReported) {
+  const auto chunk = [](const std::string& text) { return fmt::format("{:x}\r\n{}\r\n", text.size(), text); };
+  Subscription rest;
+  server.on_request = [&](int peer) {
+    ScriptedServer::write(peer, "HTTP/1.1 201 X\r\nTransfer-Encoding: chunked\r\n\r\n" + chunk("{\"a\":{}\n"));
+    rest = loop.after(300ms, [=] { ScriptedServer::write(peer, chunk(",\"b\":1}\n")); });
+  };
+  const Reply reply = post();
+  EXPECT_TRUE(reply.is(201)) << reply.message;
+  EXPECT_EQ(to_text(reply.body), R"({"a":{},"b":1})");
+}
+
 TEST_F(Sending, ARefusalThatIsCutShortStillCounts) {
   server.on_request = [&](int peer) {
     ScriptedServer::write(peer, "HTTP/1.1 429 X\r\nRetry-After: 2\r\nContent-Length: 99\r\n\r\n");
