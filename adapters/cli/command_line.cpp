@@ -68,6 +68,8 @@ class CommandLine {
     checking.add_option("--service-account", flags_.service_account, "The drivers' ServiceAccount (default)")
         ->type_name("NAME");
     checking.add_flag("--applications", flags_.serve.applications, "Also check what `serve --applications` needs");
+    checking.add_flag("--kubernetes-auth", flags_.serve.kubernetes_auth,
+                      "Also check what `serve --kubernetes-auth` needs");
     add_output(checking);
 
     add_history_options(add_server(add("history", "List submissions, newest first, or sum them up", history,

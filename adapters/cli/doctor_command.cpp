@@ -96,7 +96,7 @@ void print_report_json(const Report& report) {
 }  // namespace
 
 void doctor(const Flags& flags) {
-  const Report report = examine(flags, flags.service_account, flags.serve.applications);
+  const Report report = examine(flags, flags.service_account, flags.serve);
   flags.output == "json" ? print_report_json(report) : print_text(report);
   if (const auto failures = report.count(Level::failure))
     throw Failure({Error::Kind::failed, fmt::format("submissions will not work: {} of the checks failed", failures)});

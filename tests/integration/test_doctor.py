@@ -284,6 +284,21 @@ class Permissions(DoctorTest):
         self.assertEqual([role["kind"] for role in report["roles"]], ["ClusterRole"])
         self.assertTrue(self.doctor("-A", *self.as_admin())["ok"])
 
+    def test_a_daemon_that_reviews_its_callers_needs_a_cluster_role(self):
+        self.grant(ESSENTIAL)
+        self.assertEqual(found(self.doctor(), "reviews"), [])
+        report = self.doctor("--kubernetes-auth")
+        needed = {("create", "tokenreviews"), ("create", "subjectaccessreviews")}
+        self.assertEqual(missing(report, "reviews", "failure"), needed)
+
+        (role,) = (role for role in report["roles"] if role["kind"] == "ClusterRole")
+        about = {"kind": "ClusterRole", "name": role["metadata"]["name"]}
+        binding = {"metadata": role["metadata"], "subjects": [SUBMITTER], "roleRef": about}
+        for plural, body in (("clusterroles", role), ("clusterrolebindings", binding)):
+            self.plane.must("POST", f"{RBAC}/{plural}", body)
+            self.addCleanup(self.plane.must, "DELETE", f"{RBAC}/{plural}/{about['name']}")
+        self.assertTrue(wait_for(lambda: "reviews" not in failed(self.doctor("--kubernetes-auth")), 30))
+
     def test_bad_names_are_refused_and_help_has_an_example(self):
         for options in (("-n", "a/b"), ("--service-account", "../secrets/a"), ("--service-account", "")):
             with self.subTest(options):

@@ -51,6 +51,8 @@ Finding find_namespace(Session& session, const std::string& ns);
 Role submitter_role(const std::string& ns, const spark::Version& spark, bool server_has_gates);
 // What `serve --applications` needs beyond that.
 std::vector<Need> needs_of_applications();
+// For `serve --kubernetes-auth`.
+Role reviewer_role();
 Role driver_role(const std::string& ns, const std::string& service_account);
 
 // The operators' CRDs, and an operator or a webhook that is still active. Unless `is_wanted`, which is --applications,
@@ -69,6 +71,7 @@ AccessReviews review_service_account(Session& session, const std::string& ns, co
 
 // What this user may do, and the route that follows from that.
 void check_submitter(Session& session, const Role& role, const ServerInfo& server, Findings& findings);
+void check_reviewer(Session& session, const Role& role, Findings& findings);
 // That the ServiceAccount exists, and what it may do.
 void check_driver(Session& session, const Role& role, const std::string& service_account, Findings& findings);
 

@@ -21,14 +21,15 @@ void check_names(const ConfigFlags& flags, const std::string& name) {
 // What any other command refuses as bad input is a finding here, and the checks that don't need it go on.
 class Examination {
  public:
-  Examination(const ConfigFlags& flags, const std::string& service_account, bool for_applications)
-      : flags_(flags), service_account_(service_account), for_applications_(for_applications) {}
+  Examination(const ConfigFlags& flags, const std::string& service_account, const ServeFlags& serve)
+      : flags_(flags), service_account_(service_account), serve_(serve) {}
 
   Report run() {
     spark_ = check_spark(report_.findings);
     examine_journal();
     connect();
-    if (server_.reached) check_applications(*session_, for_applications_, report_.findings);
+    if (server_.reached) check_applications(*session_, serve_.applications, report_.findings);
+    if (serve_.kubernetes_auth) examine_reviews();
     std::set<std::string> namespaces(flags_.namespaces.begin(), flags_.namespaces.end());
     if (flags_.all_namespaces) {
       examine_all_namespaces();
@@ -60,9 +61,14 @@ class Examination {
     }
   }
 
+  void examine_reviews() {
+    report_.roles.push_back(reviewer_role());
+    if (server_.reached) check_reviewer(*session_, report_.roles.back(), report_.findings);
+  }
+
   Role own_role(const std::string& ns) const {
     Role role = submitter_role(ns, spark_.version, server_.has_gates());
-    if (for_applications_) std::ranges::copy(needs_of_applications(), std::back_inserter(role.needs));
+    if (serve_.applications) std::ranges::copy(needs_of_applications(), std::back_inserter(role.needs));
     return role;
   }
 
@@ -90,7 +96,7 @@ class Examination {
 
   const ConfigFlags& flags_;
   const std::string& service_account_;
-  const bool for_applications_;
+  const ServeFlags& serve_;
   Report report_;
   LocalSpark spark_;
   std::optional<Session> session_;
@@ -99,9 +105,9 @@ class Examination {
 
 }  // namespace
 
-Report examine(const ConfigFlags& flags, const std::string& service_account, bool for_applications) {
+Report examine(const ConfigFlags& flags, const std::string& service_account, const ServeFlags& serve) {
   check_names(flags, service_account);
-  return Examination(flags, service_account, for_applications).run();
+  return Examination(flags, service_account, serve).run();
 }
 
 }  // namespace relight::app::doctor

@@ -66,6 +66,15 @@ std::vector<Need> needs_of_applications() {
   return needs;
 }
 
+Role reviewer_role() {
+  using enum Importance;
+  return {"relight-reviewer",
+          "",
+          "--user=USER",
+          {{essential, {"create"}, {"tokenreviews"}, "to learn who is calling", "authentication.k8s.io"},
+           {essential, {"create"}, {"subjectaccessreviews"}, "to learn what a caller may do", "authorization.k8s.io"}}};
+}
+
 Role driver_role(const std::string& ns, const std::string& service_account) {
   using enum Importance;
   std::vector<Need> needs{

@@ -117,6 +117,15 @@ void check_submitter(Session& session, const Role& role, const ServerInfo& serve
   findings.push_back(route_for(server, reviews));
 }
 
+void check_reviewer(Session& session, const Role& role, Findings& findings) {
+  const AccessReviews reviews = review_self(session, role.ns, permissions_of(role));
+  if (!reviews.reply.ok())
+    return findings.push_back(
+        {"reviews", Level::unknown, describe_failure("review this user's access", reviews.reply)});
+  judge_needs("reviews", role, reviews.denied,
+              fmt::format("Apply the ClusterRole {}, and bind it to this user.", role.name), findings);
+}
+
 void check_driver(Session& session, const Role& role, const std::string& service_account, Findings& findings) {
   findings.push_back(find_service_account(session, role.ns, service_account));
   const AccessReviews reviews = review_service_account(session, role.ns, service_account, permissions_of(role));

@@ -66,7 +66,7 @@ struct Report {
   std::ptrdiff_t count(Level level) const { return std::ranges::count(findings, level, &Finding::level); }
 };
 
-// Says what will and won't work. It writes nothing.
-Report examine(const ConfigFlags& flags, const std::string& service_account, bool for_applications);
+// Says what will and won't work, with the features of `serve` that are on. It writes nothing.
+Report examine(const ConfigFlags& flags, const std::string& service_account, const ServeFlags& serve);
 
 }  // namespace relight::app::doctor
