@@ -84,10 +84,7 @@ void ApplyChecks::check_companion(const Resource& object, const Plan& plan) {
   if (reply.ok() || (cause != Cause::Code::invalid && cause != Cause::Code::forbidden)) return;
   // A repeat meets its own Service, whose node port is taken.
   if (reply.is(422) && ask({.method = "GET", .path = object.path()}).ok()) return;
-  const bool lacks_kind = reply.is(404) && text_field(reply.body, {"details", "kind"}).empty();
-  const std::string failure = lacks_kind ? fmt::format("cannot create {}: the cluster has no such kind in {}",
-                                                       title_of(object), text_field(object.body, {"apiVersion"}))
-                                         : describe_failure("create " + title_of(object), reply);
+  const std::string failure = describe_failure("create " + title_of(object), naming_a_missing_kind(object.body, reply));
   if (!reply.is(403) && !reply.is(404)) throw Failure({Error::Kind::bad_input, failure});
   if (needs_server_) throw Failure({Error::Kind::failed, failure});
   log::warning(harmless(failure));

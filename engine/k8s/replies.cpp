@@ -88,6 +88,13 @@ std::optional<MissingPermission> missing_permission_in(const std::string& messag
   return std::nullopt;
 }
 
+Reply naming_a_missing_kind(const Json& object, Reply failure) {
+  const std::string& version = text_field(object, {"apiVersion"});
+  if (failure.is(404) && text_field(failure.body, {"details", "kind"}).empty() && version != "v1")
+    failure.message = fmt::format("the cluster has no such kind in {}; install its CustomResourceDefinition", version);
+  return failure;
+}
+
 Cause cause_of_failure(const std::string& action, const Reply& reply) {
   return {describe_failure(action, reply), code_of(reply)};
 }

@@ -32,6 +32,8 @@ struct MissingPermission {
 // From any message that quotes the authorizer. A quota or a policy answers 403 too, in other words.
 std::optional<MissingPermission> missing_permission_in(const std::string& message);
 
+// The server's words for a create name neither the kind nor its group if it serves no such thing. These do.
+Reply naming_a_missing_kind(const Json& object, Reply failure);
 // "cannot create Service etl/pi-svc: the server's own words (HTTP 403)"
 std::string describe_failure(const std::string& action, const Reply& reply);
 Cause cause_of_failure(const std::string& action, const Reply& reply);

@@ -24,7 +24,7 @@ void remember_uid(Step& step, const Resource& resource, const Json& object) {
 void fail_create(Step& step, const Resource& resource, const Reply& reply) {
   const std::string action = "create " + title_of(resource);
   if (step.has_moved()) return;
-  if (code_of(reply) != Cause::Code::quota) return step.fail_write(action, reply);
+  if (code_of(reply) != Cause::Code::quota) return step.fail_write(action, naming_a_missing_kind(resource.body, reply));
   step.outcome.refusal = Refusal{reply.status};
   meet_full_quota(step, cause_of_failure(action, reply));
 }
@@ -229,7 +229,8 @@ void try_creates(Step& step) {
     if (reply->ok() || (reply->is(409) && (resource->may_exist || step.record.attempt > 1))) continue;
     if (step.record.quota_wait && code_of(*reply) == Cause::Code::quota && !exceeds_whole_quota(*reply)) continue;
     step.outcome.refusal = Refusal{reply->status, resource == &step.plan().pod, is_overload(*reply)};
-    const Cause cause = cause_of_failure("create " + title_of(*resource), *reply);
+    const Cause cause =
+        cause_of_failure("create " + title_of(*resource), naming_a_missing_kind(resource->body, *reply));
     return reply->delivery == Delivery::answered ? step.enter(State::rolled_back, cause) : step.give_up(cause);
   }
   step.finish();

@@ -189,6 +189,9 @@ class Plans(BenchTest):
             self.assertIn("spark.jars.packages=io.delta\\:delta-spark_2.13\\:4.0.0", conf["data"]["spark.properties"])
 
     def test_volcanos_step_makes_a_group_that_the_driver_owns(self):
+        code, output = self.bench.run("submit", *self.bench.arguments(STEP))
+        self.assertEqual(code, 1, output)
+        self.assertRegex(output, f"PodGroup .*: the cluster has no such kind in {VOLCANO}")
         install_kind(self.plane, VOLCANO, "PodGroup")
         groups = f"/apis/{VOLCANO}/namespaces/{self.bench.namespace}/podgroups"
         text = "\ufeffkind: PodGroup\r\nspec:\r\n  minMember: 1 \r\n  queue: '7'\r\n  minResources: {cpu: 0.5}\r\n"
