@@ -17,7 +17,7 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr int page_size = 250;
+constexpr int page_size = 100;
 constexpr seconds page_deadline{30};
 constexpr seconds shortest_watch{120};  // and up to twice that, so that watches begun together don't end together
 constexpr seconds silence_allowed{15};  // past the moment at which the server should have ended the watch

@@ -77,9 +77,8 @@ void Leftovers::note_suspect(const std::string& kind, const Json& object, const 
   // One finding stands for all of an application's executors, which may be thousands.
   const Application application{namespace_of(object), app_id};
   if (kind == "Pod" && !with_executor_.insert(application).second) return;
-  Json kept = {{"metadata", field(object, {"metadata"})}};
-  kept["metadata"].erase("managedFields");
-  suspects_.push_back({kind, std::move(kept), application});
+  suspects_.push_back({kind, object_name(object), uid_of(object), application, created_at(object),
+                       attempt_of(object) > 0, is_exempt(object)});
 }
 
 void Leftovers::judge_next() {
@@ -88,17 +87,15 @@ void Leftovers::judge_next() {
     const bool is_group = suspect.kind == "PodGroup";
     if ((is_group ? with_pod_ : with_driver_).contains(suspect.application)) continue;
     // Relight's own submissions may be resumed until their deadline.
-    const Millis least_age =
-        std::max(policy_.grace, attempt_of(suspect.object) > 0 ? default_resume_window : Millis(0));
-    if (const Instant of_age = created_at(suspect.object) + least_age; of_age > engine_.clock.now().on_server()) {
+    const Millis least_age = std::max(policy_.grace, suspect.is_relights ? default_resume_window : Millis(0));
+    if (const Instant of_age = suspect.created_at + least_age; of_age > engine_.clock.now().on_server()) {
       requeue_after(of_age - engine_.clock.now().on_server());
     } else if (suspect.kind == "Pod") {
       report(suspect,
              fmt::format("{} has executors in {} and no driver pod; unless it runs in client mode, they are orphans",
                          suspect.application.second, suspect.application.first));
     } else if (!is_group) {
-      report(suspect, title_of(suspect.kind, suspect.object) +
-                          " has no owner, and its application no driver pod; it is left alone");
+      report(suspect, suspect.title() + " has no owner, and its application no driver pod; it is left alone");
     } else if (delete_pod_group(suspect)) {
       return suspects_.pop_back();
     }
@@ -112,11 +109,10 @@ void Leftovers::judge_next() {
 
 // True if it has begun to, and will go on with the next suspect afterwards.
 bool Leftovers::delete_pod_group(const Suspect& group) {
-  const std::string title = title_of(group.kind, group.object);
-  const std::string verdict = title + " has no owner, and no pod has its application id";
+  const std::string verdict = group.title() + " has no owner, and no pod has its application id";
   const Instant now = engine_.clock.now().wall;
   const Instant allowed = budget_.next_allowed(now);
-  if (is_exempt(group.object)) {
+  if (group.is_exempt) {
     report(group, fmt::format("{}; {} exempts it", verdict, annotation::repair));
   } else if (!policy_.orphans) {
     report(group, verdict + "; --repair=orphans would delete it");
@@ -125,19 +121,19 @@ bool Leftovers::delete_pod_group(const Suspect& group) {
     requeue_after(allowed - now);
   } else {
     const std::string& ns = group.application.first;
-    const std::string name = object_name(group.object);
+    const std::string& name = group.name;
     budget_.spend(now);
-    Submission record{.cluster = engine_.cluster,
-                      .ns = ns,
-                      .id = name,
-                      .app_id = group.application.second,
-                      .origin = foreign_origin,
-                      .accepted_at = created_at(group.object),
-                      .state = State::rolling_back,
-                      .cause = {"deleted as an orphan: " + verdict, Cause::Code::interrupted},
-                      .objects = {{group.kind, collections_in({ns}, volcano_group, "podgroups").front(), name, true,
-                                   uid_of(group.object)}},
-                      .repaired_at = now};
+    Submission record{
+        .cluster = engine_.cluster,
+        .ns = ns,
+        .id = name,
+        .app_id = group.application.second,
+        .origin = foreign_origin,
+        .accepted_at = group.created_at,
+        .state = State::rolling_back,
+        .cause = {"deleted as an orphan: " + verdict, Cause::Code::interrupted},
+        .objects = {{group.kind, collections_in({ns}, volcano_group, "podgroups").front(), name, true, group.uid}},
+        .repaired_at = now};
     const auto judge_the_rest = [this](ReconcileResult result) {
       result_.failed |= result.failed;
       if (!result.failed && !result.requeue_after && !recovery_.options.dry_run) recovery_.options.on_repair("orphans");

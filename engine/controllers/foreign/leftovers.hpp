@@ -28,9 +28,13 @@ class Leftovers {
   using Application = std::pair<std::string, std::string>;  // namespace, id
 
   struct Suspect {
-    std::string kind;
-    Json object;
+    std::string kind, name, uid;
     Application application;
+    Instant created_at;
+    bool is_relights = false;
+    bool is_exempt = false;
+
+    std::string title() const { return kind + " " + application.first + "/" + name; }
   };
 
   std::vector<RetryingClient::Listing> listings();

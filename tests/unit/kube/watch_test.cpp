@@ -66,7 +66,7 @@ class Watching : public testing::Test, public Clock {
 };
 
 TEST_F(Watching, AListIsWholeOnlyAfterItsLastPageAndStartsOverIfItExpires) {
-  EXPECT_EQ(path(), "/pods?labelSelector=a&limit=250");
+  EXPECT_EQ(path(), "/pods?labelSelector=a&limit=100");
   page("a", "x+y=");
   EXPECT_THAT(path(), HasSubstr("&continue=x%2By%3D"));
   end(read_reply(410, "expired"));
