@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <cstdint>
 #include <map>
 #include <string>
 
@@ -13,18 +13,20 @@ class FairQueue {
  public:
   FairQueue(Manager& manager, int slots, Reconcile reconcile);
 
-  // The key must not be waiting here already. Its work is done once, whatever the result.
-  void add(const std::string& ns, const std::string& key);
-  bool has_backlog() const { return !lines_.empty(); }
+  // In its line the oldest goes first. The key must not be waiting here already. Its work is done once, whatever the
+  // result.
+  void add(const std::string& ns, const std::string& key, Instant created_at);
+  bool has_backlog() const { return waiting_ > tickets_.free_slots(); }
 
  private:
-  void work_on(const Work& work);
-  void fill_slots();
+  void serve_next(const Work& ticket);
 
   const Reconcile reconcile_;
-  WorkQueue& queue_;
-  int free_slots_;
-  std::map<std::string, std::deque<std::string>> lines_;
+  // One for each key, and good for whichever is next when a slot is free.
+  WorkQueue& tickets_;
+  std::uint64_t last_ticket_ = 0;
+  int waiting_ = 0;
+  std::map<std::string, std::multimap<Instant, std::string>> lines_;
   std::string last_served_;
 };
 

@@ -11,12 +11,13 @@ namespace relight {
 
 // The versions of one object are numbers that grow. After etcd is restored they may not, and a write's conflict tells.
 void ResourceMachine::on_resource(const Json& copy) {
-  const auto rank = [](const Json& object) { return std::pair(version_of(object).size(), version_of(object)); };
-  if (rank(copy) > rank(resource())) take(copy);
+  const auto rank = [](const std::string& version) { return std::pair(version.size(), version); };
+  if (rank(version_of(copy)) > rank(version_)) take(copy);
 }
 
 void ResourceMachine::take(Json copy) {
   copy["metadata"].erase("managedFields");
+  version_ = version_of(copy);
   resource_ = PackedJson(std::move(copy));
   calls_.forget();
   unkept_status_ = nullptr;
@@ -55,14 +56,14 @@ bool ResourceMachine::is_fresh() {
   const Reply* reply = read(path_);
   if (!reply) return false;
   gone_ = uid_of(reply->body) != uid_of(resource());
-  if (!gone_ && version_of(reply->body) != version_of(resource())) newer_ = reply->body;
+  if (!gone_ && version_of(reply->body) != version_) newer_ = reply->body;
   return !gone_ && !newer_;
 }
 
 bool ResourceMachine::write_status(const Json& status) {
   if (status == field(resource(), {"status"}) || status == unkept_status_) return true;
   const Reply* reply = calls_.patch(path_ + "/status", status_patch(resource(), status), merge_patch);
-  if (reply && reply->ok() && version_of(reply->body) == version_of(resource())) {
+  if (reply && reply->ok() && version_of(reply->body) == version_) {
     unkept_status_ = status;
     calls_.again(path_ + "/status");
   } else {
@@ -72,12 +73,12 @@ bool ResourceMachine::write_status(const Json& status) {
 }
 
 void ResourceMachine::patch_metadata(Json metadata) {
-  metadata["resourceVersion"] = version_of(resource());
+  metadata["resourceVersion"] = version_;
   settle_write(calls_.patch(path_, {{"metadata", std::move(metadata)}}, merge_patch), "change the metadata");
 }
 
 void ResourceMachine::delete_resource() {
-  const Reply* reply = calls_.remove(path_, delete_options(uid_of(resource()), version_of(resource())));
+  const Reply* reply = calls_.remove(path_, delete_options(uid_of(resource()), version_));
   if (reply && !reply->ok()) settle_write(reply, "delete it");
 }
 
@@ -89,7 +90,7 @@ void ResourceMachine::settle_write(const Reply* reply, const std::string& action
     back_off(describe_failure(action, *reply));
   } else if (const Reply* found = calls_.get(path_, "after a conflict")) {
     gone_ = found->is(404) || (found->ok() && uid_of(found->body) != uid_of(resource()));
-    if (found->ok() && !gone_ && version_of(found->body) != version_of(resource())) newer_ = found->body;
+    if (found->ok() && !gone_ && version_of(found->body) != version_) newer_ = found->body;
     if (!gone_ && !newer_) back_off(describe_failure(action, *reply));
   }
 }

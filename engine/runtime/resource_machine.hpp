@@ -23,6 +23,7 @@ class ResourceMachine : public StateMachine {
   Decision step(Now now) override;
 
   const Json& resource() const { return resource_.get(); }
+  const std::string& version() const { return version_; }
   // Between steps. It ends every reference to the resource.
   void pack() { resource_.pack(); }
   bool is_gone() const { return gone_; }
@@ -58,6 +59,7 @@ class ResourceMachine : public StateMachine {
   void settle_write(const Reply* reply, const std::string& action);
 
   PackedJson resource_;
+  std::string version_;  // apart, so that comparing it unpacks nothing
   bool gone_ = false;
   Json unkept_status_;  // a write of it has changed nothing, as when the schema lacks one of its fields
   int failures_ = 0;

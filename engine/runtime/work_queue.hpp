@@ -62,6 +62,7 @@ class WorkQueue {
   bool is_idle() const;
   // Nor does any wait on another party.
   bool is_drained() const { return is_idle() && working_ == 0; }
+  int free_slots() const { return options_.slots - slots_held_; }
   int failures() const { return failures_; }
   // Starts nothing more.
   void stop() { stopped_ = true; }

@@ -34,6 +34,8 @@ struct QuotaQueue {
   std::function<void(const Submission&, const Cause&)> on_refused;
   // Set by the controller of resources, which alone runs their rows. It is told when one's turn has changed.
   std::function<void(const Submission&)> on_resources_turn;
+
+  QuotaQueue* if_running() { return turn_of ? this : nullptr; }
 };
 
 }  // namespace relight

@@ -21,7 +21,7 @@ void follow_unclaimed(Step& step) {
     is_released = *latch && is_owned_by(**latch, record.pod_uid) && !is_blocker(**latch);
   }
   if (is_released) return step.enter(State::released, "found released");
-  step.give_up("only `relight serve --applications` can finish the driver of a SparkApplication");
+  step.give_up("the driver of a SparkApplication waits for `relight serve --applications` to finish it");
 }
 
 }  // namespace relight

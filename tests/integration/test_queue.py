@@ -302,6 +302,17 @@ class Resources(QueueTest):
         self.finish("b")
         third.await_driver()
 
+    def test_those_that_a_daemon_finds_at_its_start_join_oldest_first(self):
+        names = "edcba"
+        for name in names:
+            application(self.bench, name)
+            time.sleep(1)  # a creationTimestamp is whole seconds
+        serve(self.bench, "--applications")
+        self.await_state("e", "released")
+        for name in names[1:]:
+            self.await_state(name, "queued")
+        self.assertEqual([status_of(self.bench, name)["queue_position"] for name in names[1:]], [1, 2, 3, 4])
+
     def test_one_that_is_edited_suspended_or_deleted_leaves_the_queue(self):
         daemon = serve(self.bench, "--applications")
         application(self.bench, "a").await_driver()

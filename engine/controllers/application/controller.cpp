@@ -70,12 +70,17 @@ void Controller::inform(const Dialect& dialect, const std::string& scope) {
     recovery_.options.on_finding(
         fmt::format("SparkApplications of {} will be reconciled if their CRD is installed", dialect.kind.api_version));
   };
-  manager_.add_informer({.collection = collection, .optional = true, .on_object = on_object, .on_trouble = on_trouble});
+  informers_[{&dialect, scope}].resources =
+      &manager_.add_informer({.collection = collection,
+                              .optional = true,
+                              .on_object = on_object,
+                              .on_synced = std::bind_front(&Controller::wake_all, this),
+                              .on_trouble = on_trouble});
 }
 
 // Most clusters have only one dialect, so its pods are watched from its first resource on.
 void Controller::inform_of_pods(const Dialect& dialect, const std::string& scope) {
-  const Informer*& informer = pod_informers_[{&dialect, scope}];
+  const Informer*& informer = informers_.at({&dialect, scope}).pods;
   if (informer) return;
   const auto on_synced = [this] {  // a pod that a machine has read may have come and gone unseen
     for (auto& [uid, tracked] : tracked_) tracked.machine->on_driver_changed();
@@ -103,9 +108,9 @@ void Controller::on_resource(const Dialect& dialect, const Json& resource, bool 
     Group& group = groups_[tracked.name];
     group.uids.insert(uid);
     tracked.machine.emplace(dialect, options_.tools, group.pods, starts_, resource);
-    // Until the list is whole, a pod that is missing from it may well exist.
-    const auto may_step = [this, pods = pod_informers_.at({&dialect, recovery_.options.watched.empty() ? "" : ns})] {
-      return pods->is_synced() && manager_.may_act();
+    // Until the lists are whole, a pod that is missing from them may well exist, and so may an older resource.
+    const auto may_step = [this, &its = informers_.at({&dialect, recovery_.options.watched.empty() ? "" : ns})] {
+      return its.resources->is_synced() && its.pods->is_synced() && manager_.may_act();
     };
     tracked.runner.emplace(
         engine_, *tracked.machine,
@@ -204,13 +209,14 @@ void Controller::on_decision(const std::string& uid, const Decision& decision) {
   report(tracked);
   if (decision.warning) warn(tracked, "SparkApplicationRetrying", *decision.warning);
   if (!tracked.machine->holdup().empty()) warn(tracked, "SparkApplicationWaiting", tracked.machine->holdup());
+  const Instant since = created_at(tracked.machine->resource());
   tracked.machine->pack();
   if (decision.finished) return queue_.add(uid);
   const std::optional<Errand>& errand = tracked.machine->errand();
   if (!errand || std::exchange(tracked.is_on_errand, true)) return;
   const auto* start = std::get_if<errand::Start>(&*errand);
   const bool is_new_run = start && !start->has_turn && tracked.machine->phase() == Phase::unsubmitted;
-  is_new_run ? starts_.add(std::get<1>(tracked.name), uid) : other_errands_.add(uid);
+  is_new_run ? starts_.add(std::get<1>(tracked.name), uid, since) : other_errands_.add(uid);
 }
 
 void Controller::run_errand(const Work& work) {
@@ -222,7 +228,7 @@ void Controller::run_errand(const Work& work) {
   const auto done = [=, this](std::optional<ErrandResult> result) {
     with_tracked([&](Tracked& tracked) {
       tracked.is_on_errand = false;
-      if (const Submission* row = result && *result && **result ? &(**result)->record : nullptr)
+      if (const Submission* row = result ? row_in(*result) : nullptr)
         tracked.queued = row->state == State::queued ? std::optional(std::pair(row->row, row->app_id)) : std::nullopt;
       result ? tracked.machine->on_errand_done(std::move(*result)) : tracked.machine->drop_errand();
       queue_.add(work.key);
@@ -243,10 +249,10 @@ void Controller::run_errand(const Work& work) {
 
 // Events follow the statuses that are seen, since two machines write them and a reply may be lost.
 void Controller::report(Tracked& tracked) {
-  const Json& resource = tracked.machine->resource();
   const bool is_counted = manager_.is_leader() && !tracked.machine->is_gone();
-  const std::string version = is_counted ? version_of(resource) : "";
+  const std::string version = is_counted ? tracked.machine->version() : "";
   if (std::exchange(tracked.reported_version, version) == version) return;
+  const Json& resource = tracked.machine->resource();
   const Json& status = field(resource, {"status"});
   const Options::Status after = is_counted ? Options::Status(std::in_place, status) : std::nullopt;
   const Options::Status before =

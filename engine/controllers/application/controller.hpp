@@ -30,6 +30,11 @@ class Controller {
  private:
   using Name = std::tuple<const Dialect*, std::string, std::string>;  // and a namespace, and a resource's name
 
+  struct Informers {
+    const Informer* resources = nullptr;
+    const Informer* pods = nullptr;  // from its first resource on
+  };
+
   struct Group {
     Pods pods;
     std::set<std::string> uids;  // more than one only for a moment, when a namesake follows
@@ -72,7 +77,7 @@ class Controller {
   WorkQueue& queue_;
   FairQueue starts_;
   WorkQueue& other_errands_;
-  std::map<std::pair<const Dialect*, std::string>, const Informer*> pod_informers_;  // by namespace; "" for all
+  std::map<std::pair<const Dialect*, std::string>, Informers> informers_;  // by namespace; "" for all
   std::map<Name, Group> groups_;
   std::unordered_map<std::string, Name> labelled_with_;  // by a pod's UID
   std::map<std::string, Tracked> tracked_;               // by a resource's UID

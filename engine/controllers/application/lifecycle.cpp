@@ -124,12 +124,12 @@ void ApplicationMachine::start_run() {
   const RunNames names = next_run();
   const auto result = start(names);
   if (!result) return;
-  if (*result && **result && (*result)->value().record.state == State::queued) return wait_in_queue(**result.value());
+  const Outcome outcome = outcome_of(*result);
+  const Submission& row = outcome.record;
+  if (row_in(*result) && row.state == State::queued) return wait_in_queue(outcome);
   if (!is_fresh()) return;
   if (!*result && result->error().kind == Error::Kind::bad_input)
     return end({End::Kind::refused, "invalid: " + result->error().message, true, names.submission});
-  const Outcome outcome = outcome_of(*result);
-  const Submission& row = outcome.record;
   if (row.released_at) return name_driver({names.app_id, names.submission, row.pod_name}, now_.on_server());
   if (!row.cancelled_by.empty()) return end({End::Kind::failed, describe_end(row), true, names.submission});
 
@@ -228,7 +228,7 @@ bool ApplicationMachine::gives_way_to_backlog(const DriverPod& driver) {
 }
 
 void ApplicationMachine::report_progress(const DriverPod& driver, const std::optional<Submission>& row) {
-  if (report_ && report_->version != version_of(resource())) close_report();
+  if (report_ && report_->version != version()) close_report();
   Observation seen{driver, executors_of(driver.app_id)};
   if (driver.view.why_pending) seen.why_pending = driver.view.why_pending->after(pending_opening).message;
   if (seen.why_pending.empty() && row && row->cause.is_pending()) seen.why_pending = row->cause.message;
@@ -242,15 +242,15 @@ void ApplicationMachine::report_progress(const DriverPod& driver, const std::opt
   const Json status = dialect_.observing(resource(), seen, now_.on_server());
   if (status != field(resource(), {"status"}) && !seen.executors.empty() && !has_passed(next_report_)) return;
   if (!write_status(status)) {
-    if (!report_) report_ = std::make_unique<Report>(Report{version_of(resource()), status, pods_.deleted_executors()});
+    if (!report_) report_ = std::make_unique<Report>(Report{version(), status, pods_.deleted_executors()});
     return;
   }
   if (report_) close_report();
   pods_.forget_deleted_executors();
 
   const auto timeout = dialect_.timeout(resource());
-  if (!timeout || !has_reached(timeout->at)) return;
-  const auto drivers = list_drivers();  // the watch may have missed the start
+  if (!timeout || !has_reached(timeout->at)) return row_.reset();  // it is large, and the next change reads it again
+  const auto drivers = list_drivers();                             // the watch may have missed the start
   const auto is_as_seen = [&](const DriverPod& pod) {
     return pod.uid == driver.uid && pod.view.started == driver.view.started && pod.is_ready == driver.is_ready &&
            !pod.view.ending;

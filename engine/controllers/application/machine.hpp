@@ -52,6 +52,8 @@ using Errand = std::variant<errand::Start, errand::FindRow, errand::Stop>;
 // The row, if there is one, as the errand has left it. `bad_input` is a spec that cannot be rendered.
 using ErrandResult = Result<std::optional<Outcome>>;
 
+inline const Submission* row_in(const ErrandResult& result) { return result && *result ? &(*result)->record : nullptr; }
+
 // One SparkApplication, by UID. Every decision rests on its spec, its status and its pods, so a new machine with an
 // empty journal carries on where a killed one stopped.
 class ApplicationMachine : public ResourceMachine {

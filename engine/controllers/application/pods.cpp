@@ -29,7 +29,9 @@ DriverPod::DriverPod(const Json& pod, const char* submission_label, bool deletio
       submission(label_of(pod, submission_label)),
       is_relights(is_resources_run(pod)),
       view(view_driver(pod, driver_container_of(pod), deletion_seen)),
-      is_ready(is_pod_ready(pod)) {}
+      is_ready(is_pod_ready(pod)) {
+  view.mounts = std::vector<Mount>();  // its row says which is missing
+}
 
 ExecutorPod::ExecutorPod(const Json& pod)
     : name(object_name(pod)),

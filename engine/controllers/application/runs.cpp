@@ -124,7 +124,7 @@ void Runs::start_after(const Rows& rows, const errand::Start& wanted, const Dial
   const Orders orders{
       .claim = claim_for(dialect, resource,
                          {.names = {names.app_id, names.submission, rendered.plan.pod.name()}, .ui = rendered.ui}),
-      .queue = engine_.quota_queue.turn_of ? &engine_.quota_queue : nullptr};
+      .queue = engine_.quota_queue.if_running()};
   if (goes_on) return run(*earlier, orders, listener);
 
   std::ranges::for_each(rendered.warnings, listener.on_ignored_field);

@@ -166,7 +166,7 @@ void Submitter::run(Submission record, Orders orders, Progress progress, std::fu
   orders.stays_in_queue = stays_in_queue();
   orders.resumes_once_queued = !stays_in_queue() && !request_.job.on_interrupt;
   const bool is_mine_to_admit = stays_in_queue() ? record.origin != api_origin : record.origin == api_origin;
-  if (engine_.quota_queue.turn_of && is_mine_to_admit) orders.queue = &engine_.quota_queue;
+  if (is_mine_to_admit) orders.queue = engine_.quota_queue.if_running();
   engine_.active.run(std::move(record), std::move(orders), std::move(progress),
                      [this, ran = std::move(ran)](Outcome outcome) {
                        writing_ = false;

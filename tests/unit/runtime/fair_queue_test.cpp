@@ -23,8 +23,8 @@ struct TakingTurns : OnPorts {
 };
 
 TEST_F(TakingTurns, ALateNamespaceDoesNotWaitForAnothersBacklog) {
-  for (const char* key : {"busy-3", "busy-2", "busy-1"}) queue.add("busy", key);
-  queue.add("late", "late-1");
+  for (const char* key : {"busy-3", "busy-2", "busy-1"}) queue.add("busy", key, Instant());
+  queue.add("late", "late-1", Instant());
   clock.advance(1ms);
   for (const char* key : {"busy-3", "late-1", "busy-2"}) {
     EXPECT_TRUE(queue.has_backlog());
@@ -34,8 +34,17 @@ TEST_F(TakingTurns, ALateNamespaceDoesNotWaitForAnothersBacklog) {
   EXPECT_FALSE(queue.has_backlog());
 }
 
+TEST_F(TakingTurns, TheOldestGoesFirstThoughItWasAddedLast) {
+  queue.add("team", "young", Instant(2s));
+  EXPECT_FALSE(queue.has_backlog());
+  queue.add("team", "old", Instant(1s));
+  clock.advance(1ms);
+  finish("old");
+  EXPECT_THAT(log, ElementsAre("old", "young"));
+}
+
 TEST_F(TakingTurns, WorkThatWaitsOnAnotherPartyGivesUpOneSlot) {
-  for (const char* key : {"a", "b", "c"}) queue.add("team", key);
+  for (const char* key : {"a", "b", "c"}) queue.add("team", key, Instant());
   clock.advance(1ms);
   begun.at("a").release_slot();
   begun.at("a").release_slot();
