@@ -9,7 +9,7 @@
 namespace relight::kube {
 
 // Each lane has its own connections, so that nothing long-lived or large stands in a write's way.
-enum class Lane { requests, streams };
+enum class Lane { requests, watches, logs };
 
 // One HTTP request. Its callbacks come on later turns of the loop, and may drop it.
 struct HttpCall {

@@ -48,7 +48,7 @@ Subscription Client::watch(std::string collection, WatchHandlers handlers) {
 Subscription Client::stream(std::string path, std::function<void(std::string_view)> on_bytes,
                             std::function<void(Reply)> on_end) {
   return track(transport_.start({.request = {"GET", std::move(path)},
-                                 .lane = Lane::streams,
+                                 .lane = Lane::logs,
                                  .on_bytes = std::move(on_bytes),
                                  .on_end = std::move(on_end)}));
 }
@@ -68,8 +68,7 @@ void Client::read_log(Request request, std::function<void(Reply)> on_reply) {
     if (reply.ok()) reply.body = std::move(*text);
     on_reply(std::move(reply));
   };
-  running_->emplace(key,
-                    transport_.start({std::move(request), Lane::streams, log_deadline, on_bytes, std::move(on_end)}));
+  running_->emplace(key, transport_.start({std::move(request), Lane::logs, log_deadline, on_bytes, std::move(on_end)}));
   ++logs_in_flight_;
 }
 

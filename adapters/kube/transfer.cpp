@@ -96,6 +96,8 @@ void Transfer::set_route() {
   set(CURLOPT_NOPROXY, "");
   set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(connection.connection_timeout.count()));
   set(CURLOPT_PIPEWAIT, 1L);
+  // Text does not show its own end, so `end_if_whole` cannot help a log.
+  if (call_.lane == Lane::logs) set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_TCP_KEEPIDLE, keepalive_s);
   set(CURLOPT_TCP_KEEPINTVL, keepalive_s);

@@ -58,7 +58,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
   void get(const std::string& query, HttpCall call) {
     if (stopped_) return;
     call.request = {.method = "GET", .path = collection_ + query, .wanted = &page_fields_};
-    call.lane = Lane::streams;
+    call.lane = Lane::watches;
     step_ = caller_(std::move(call));
   }
 

@@ -7,7 +7,9 @@ from urllib.parse import parse_qs, urlsplit
 
 from tests.integration.test_api import ApiTest
 from tests.support.bench import DRIVER, BenchTest, app_id
+from tests.support.daemon import serve
 from tests.support.ends import EXECUTOR, create_executor, exited, is_log_read, kubelet_with, running
+from tests.support.https import QuietHandler, https_server
 from tests.support.plane import wait_for
 from tests.support.proxy import refusal
 
@@ -255,3 +257,34 @@ class OverHttp(ApiTest):
         self.assert_error(self.call("GET", "/api/v1/logs"), 400, "BAD_REQUEST", "?id=")
         self.assert_error(self.read("&app_id=other"), 404, "NOT_FOUND", "app_id")
         self.assert_error(self.read("&namespace=kube-system"), 403, "FORBIDDEN")
+
+
+class ThroughTheApiServer(BenchTest):
+    direct = True
+
+    def test_a_log_of_any_length_comes_to_its_end_beside_idle_watches(self):
+        """Over HTTP/2, libcurl 7.88 withholds the end of some, until something else comes on that connection."""
+        bench, plane = self.bench, self.plane
+
+        class Kubelet(QuietHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_GET(self):
+                self.send_response(200)
+                self.send_header("Content-Length", str(len(log)))
+                self.end_headers()
+                self.wfile.write(log.encode())
+
+        status = {
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": self.enterContext(https_server(plane, Kubelet))}},
+        }
+        plane.must("POST", "/api/v1/nodes", {"metadata": {"name": bench.namespace}, "status": status})
+        self.addCleanup(plane.must, "DELETE", f"/api/v1/nodes/{bench.namespace}")
+        bench.submit("spark.relight.id=a", bench.template(nodeName=bench.namespace))
+        bench.set_status(bench.pod(), "Running", {DRIVER: None})
+        daemon = serve(bench)
+        for lines in range(150, 510):
+            log = ("a line " * 14 + "\n") * lines
+            self.assertEqual(daemon.call("GET", "/api/v1/logs?id=a&tail=600"), (200, log), lines)

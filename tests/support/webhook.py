@@ -2,13 +2,12 @@
 
 import base64
 import json
-import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from .bench import Bench, expect
+from .https import QuietHandler, https_server
 from .plane import Json, wait_for
 
 CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
@@ -20,10 +19,7 @@ def mutating_webhook(bench: Bench, mutate: Callable[[Json], list[Json]]) -> Iter
     """`mutate` gets the admission request of every create and update, and returns a JSON patch."""
     probed = threading.Event()
 
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *_: object) -> None:
-            pass
-
+    class Handler(QuietHandler):
         def do_POST(self) -> None:
             review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             request = review.pop("request")
@@ -44,11 +40,7 @@ def mutating_webhook(bench: Bench, mutate: Callable[[Json], list[Json]]) -> Iter
         return probed.is_set()
 
     plane = bench.plane
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(plane.cert, plane.key)
-        server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    with https_server(plane, Handler) as port:
         webhook = {
             "name": "pods.example.com",
             "admissionReviewVersions": ["v1"],
@@ -59,7 +51,7 @@ def mutating_webhook(bench: Bench, mutate: Callable[[Json], list[Json]]) -> Iter
                 {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE", "UPDATE"]}
             ],
             "clientConfig": {
-                "url": f"https://127.0.0.1:{server.server_address[1]}",
+                "url": f"https://127.0.0.1:{port}",
                 "caBundle": base64.b64encode(plane.cert.read_bytes()).decode(),
             },
         }
@@ -69,4 +61,3 @@ def mutating_webhook(bench: Bench, mutate: Callable[[Json], list[Json]]) -> Iter
             yield
         finally:
             plane.must("DELETE", f"{CONFIGURATIONS}/{bench.namespace}")
-            server.shutdown()
