@@ -90,8 +90,9 @@ std::optional<MissingPermission> missing_permission_in(const std::string& messag
 
 Reply naming_a_missing_kind(const Json& object, Reply failure) {
   const std::string& version = text_field(object, {"apiVersion"});
-  if (failure.is(404) && text_field(failure.body, {"details", "kind"}).empty() && version != "v1")
-    failure.message = fmt::format("the cluster has no such kind in {}; install its CustomResourceDefinition", version);
+  const bool names_nothing = failure.is(404) && text_field(failure.body, {"details", "kind"}).empty();
+  if (names_nothing && code_of(failure) == Cause::Code::invalid && version != "v1")
+    failure.message = "the cluster has no such kind in " + version;
   return failure;
 }
 

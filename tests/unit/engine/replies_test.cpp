@@ -25,6 +25,17 @@ TEST(Status, ACauseNeedsItsCodeAndItsWords) {
   EXPECT_EQ(cause(403, R"(forbidden: User "system:anonymous" cannot get path "/api")"), Cause::Code::anonymous);
 }
 
+TEST(Status, OnlyTheServersOwnBare404MeansAMissingKind) {
+  const auto said = [](const char* version, const char* message, const Json& body = {}) {
+    const Reply reply{.delivery = Delivery::answered, .status = 404, .body = body, .message = message};
+    return naming_a_missing_kind({{"apiVersion", version}}, reply).message;
+  };
+  EXPECT_EQ(said("example.com/v1", "404 page not found"), "the cluster has no such kind in example.com/v1");
+  EXPECT_EQ(said("v1", "404 page not found"), "404 page not found");
+  EXPECT_EQ(said("example.com/v1", "admission webhook: no queue"), "admission webhook: no queue");
+  EXPECT_EQ(said("example.com/v1", "no etl", {{"details", {{"kind", "namespaces"}}}}), "no etl");
+}
+
 TEST(Status, OnlyTheAuthorizerNamesAMissingPermission) {
   const MissingPermission missing = missing_permission_in(rbac_message).value_or(MissingPermission());
   EXPECT_EQ(missing.verb, "create");
