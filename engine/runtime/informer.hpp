@@ -50,6 +50,8 @@ class Informer {
   const Options& options() const { return options_; }
   // No list is under way, and the last one is whole. An optional informer stays so through later lists.
   bool is_synced() const { return synced_; }
+  // Its first list has neither ended nor failed.
+  bool is_on_first_try() const { return !synced_ && !troubled_at_; }
   // Also, it has had no trouble lately. A watch that resumes says nothing when it has caught up.
   bool is_current(Millis now) const;
   std::uint64_t lists() const { return lists_; }

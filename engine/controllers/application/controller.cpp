@@ -66,6 +66,7 @@ void Controller::inform(const Dialect& dialect, const std::string& scope) {
   };
   const auto on_trouble = [this, &dialect, collection](const Informer::Trouble& trouble) {
     if (!trouble.is_new) return;
+    wake_all();
     if (!trouble.reply.is(404)) return manager_.warn(describe_failure("watch " + collection, trouble.reply));
     recovery_.options.on_finding(
         fmt::format("SparkApplications of {} will be reconciled if their CRD is installed", dialect.kind.api_version));
@@ -108,9 +109,10 @@ void Controller::on_resource(const Dialect& dialect, const Json& resource, bool 
     Group& group = groups_[tracked.name];
     group.uids.insert(uid);
     tracked.machine.emplace(dialect, options_.tools, group.pods, starts_, resource);
-    // Until the lists are whole, a pod that is missing from them may well exist, and so may an older resource.
+    // Until the list is whole, a pod that is missing from it may well exist. So may an older resource, but a list of
+    // those that keeps failing must not stop the ones that are known.
     const auto may_step = [this, &its = informers_.at({&dialect, recovery_.options.watched.empty() ? "" : ns})] {
-      return its.resources->is_synced() && its.pods->is_synced() && manager_.may_act();
+      return !its.resources->is_on_first_try() && its.pods->is_synced() && manager_.may_act();
     };
     tracked.runner.emplace(
         engine_, *tracked.machine,
