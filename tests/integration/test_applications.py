@@ -6,7 +6,7 @@ import time
 
 from tests.support.bench import DRIVER, Bench, BenchTest, is_conf_create, is_gate_lift
 from tests.support.crds import VOLCANO, install_kind
-from tests.support.daemon import serve
+from tests.support.daemon import Daemon, serve
 from tests.support.ends import EXECUTOR, ago, container_status, executor_pod, exited, kubelet_with, status_of
 from tests.support.plane import MERGE, free_port, stop, wait_for
 from tests.support.proxy import refusal
@@ -443,6 +443,23 @@ class Crashing(ApplicationTest):
         self.assertEqual(self.plane.pods(self.bench.namespace), [])
         serve(self.bench, ON)
         self.assertEqual(app.await_state("COMPLETED")["executionAttempts"], 1)
+
+    def test_a_page_that_cannot_be_listed_does_not_stop_those_before_it(self):
+        def fail_the_second_page(request, forward):
+            if "/sparkapplications?limit=" not in request.path:
+                return forward()
+            if "continue=" in request.path:
+                time.sleep(1)  # so that the pods' list ends first
+                return refusal(500, "InternalError", "a stored object cannot be read")
+            status, page = forward()
+            page["metadata"]["continue"] = "more"
+            return status, page
+
+        app = application(self.bench)
+        with self.bench.faults(fail_the_second_page):
+            daemon = Daemon(self.bench, free_port(), "-n", self.bench.namespace, ON)
+            app.await_driver()
+            self.assertFalse(daemon.ready())
 
     def test_a_status_that_someone_has_mangled_stops_nothing_else(self):
         mangled = application(self.bench, "mangled")
