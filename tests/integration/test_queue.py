@@ -281,6 +281,36 @@ class Requests(QueueTest):
         self.assertEqual((status, reply["cause"], self.state("b")), (500, "quota", ["queued"]))
 
 
+class LateCreates(QueueTest):
+    def expect_it_passes_the_first(self, queue):
+        """Its pod takes room, so the first could otherwise wait for it, and it for the first."""
+        refused, creates = {"a-driver", "b-driver"}, {}
+
+        def refuse(request, forward):
+            pod = json.loads(request.body) if request.method == "POST" and "/pods" in request.path else None
+            if not pod or pod["metadata"]["name"] not in refused:
+                return forward()
+            if is_pod_create(request):
+                creates[pod["metadata"]["name"]] = pod
+            return refusal(403, "Forbidden", "exceeded quota: team, requested: x=1, used: x=1, limited: x=1")
+
+        with self.bench.faults(refuse):
+            for name in "ab":
+                queue(name)
+            refused.remove("b-driver")
+            late = self.plane.must("POST", f"{self.bench.api}/pods", creates["b-driver"])
+            self.await_state("b", "released")
+            self.assertEqual(self.drivers()["b"]["metadata"]["uid"], late["metadata"]["uid"])
+            self.assertEqual(set(self.drivers()), {"b"})
+
+    def test_of_a_command(self):
+        self.expect_it_passes_the_first(self.start)
+
+    def test_of_a_request(self):
+        daemon = serve(self.bench)
+        self.expect_it_passes_the_first(lambda name: self.assertEqual(daemon.submit(name, *named(name))[0], 202))
+
+
 class Resources(QueueTest):
     def setUp(self):
         super().setUp()

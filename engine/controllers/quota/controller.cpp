@@ -168,7 +168,9 @@ void Controller::conclude(const Pass& pass) {
   if (first && may_admit(*first)) tell(*first, of_first);
   for (const auto& [row, position] : behind) {
     const auto shortage = pass.room.shortage_for(whole_demands(row));
-    if (shortage && shortage->is_for_ever && pass.is_fresh) {
+    if (has_landed(row)) {
+      tell(row, {Kind::go});
+    } else if (shortage && shortage->is_for_ever && pass.is_fresh) {
       tell(row, {Kind::never, shortage->cause});
     } else if (of_first.kind == Kind::wait) {
       tell(row, {Kind::wait, of_first.why.after(behind_opening), std::max(position, 2)});
@@ -195,13 +197,18 @@ Turn Controller::turn_of_first(const Pass& pass) {
     return why.code == Cause::Code::other || why.message.starts_with(behind_opening) ? Turn()
                                                                                      : Turn{Kind::wait, why, 1};
   }
-  if (ledger_of(first.ns).has_driver(first.ns, first.app_id)) return {Kind::go};  // an earlier create has landed
+  if (has_landed(first)) return {Kind::go};
   if (shortage && shortage->is_for_ever && pass.is_fresh) return {Kind::never, shortage->cause};
   if (shortage && pass.is_due) on_refused(first, shortage->cause);
   if (shortage) return {Kind::wait, shortage->cause, 1};
   if (pass.is_due) return {pass.is_fresh && pass.room.quotas.empty() ? Kind::go : Kind::ask_server};
   const Waiter& waiter = waiters_[first.ns][first.row];
   return waiter.turn.is_called() || !waiter.refusal ? waiter.turn : Turn{Kind::wait, *waiter.refusal, 1};
+}
+
+// An earlier create of its pod has been applied late. That takes room, for which those ahead of it may be waiting.
+bool Controller::has_landed(const Submission& row) {
+  return may_admit(row) && ledger_of(row.ns).has_driver(row.ns, row.app_id);
 }
 
 bool Controller::may_admit(const Submission& row) const {

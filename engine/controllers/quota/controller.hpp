@@ -68,6 +68,7 @@ class Controller {
   void judge(Pass pass);
   void conclude(const Pass& pass);
   Turn turn_of_first(const Pass& pass);
+  bool has_landed(const Submission& row);
   bool may_admit(const Submission& row) const;
   void tell(const Submission& row, const Turn& turn);
   void run(std::int64_t row, Orders orders);

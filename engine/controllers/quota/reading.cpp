@@ -1,6 +1,7 @@
 #include "engine/controllers/quota/reading.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace relight::quota {
 namespace {
@@ -34,15 +35,17 @@ Reading read_queue(Journal& journal, const Question& question) {
   Reading reading{.first = find_first(journal, scope, question.on_server)};
   reading.admitted = find([&](Query& query) { query.admitted_and_released_since = question.released_since; });
   reading.overdue = find([&](Query& query) { query.overdue_at = question.on_server, query.limit = overdue_at_once; });
-  for (const std::int64_t number : question.asking) {
-    if (reading.first && reading.first->row == number) continue;
-    for (const Submission& row : find([&](Query& query) { query.row = number; })) {
-      if (row.state == State::queued) reading.behind.push_back({row, journal.position_in_queue(row)});
-    }
-  }
+  std::set<std::int64_t> to_place(question.asking.begin(), question.asking.end());
   for (const std::string& id : question.reserving) {
     for (const Submission& row : find([&](Query& query) { query.app_id = id, query.limit = 1; })) {
       if (row.executors) reading.executors_started[id] = row.executors->started;
+      if (row.state == State::queued) to_place.insert(row.row);
+    }
+  }
+  if (reading.first) to_place.erase(reading.first->row);
+  for (const std::int64_t number : to_place) {
+    for (const Submission& row : find([&](Query& query) { query.row = number; })) {
+      if (row.state == State::queued) reading.behind.push_back({row, journal.position_in_queue(row)});
     }
   }
   return reading;

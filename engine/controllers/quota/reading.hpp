@@ -26,7 +26,7 @@ struct Placed {
 // What the journal has of one namespace's queue. Only `behind` costs more as the queue grows.
 struct Reading {
   std::optional<Submission> first;  // of those that anyone will admit
-  std::vector<Placed> behind;       // the others that are asking
+  std::vector<Placed> behind;       // the others that are asking, or whose pod exists already
   std::vector<Submission> overdue;  // some of them
   std::vector<Submission> admitted;
   std::map<std::string, int> executors_started;
