@@ -76,7 +76,10 @@ Breach check_admission(const Truth& truth, const Party& author, const RowFacts& 
     return "the queue: a submission is admitted by neither its own command nor a daemon";
   const auto is_overtaken = [&](const RowFacts& other) {
     // One that has come back to the queue may have done so after this one's turn was decided.
-    const bool has_come_back = other.times_admitted > 0 || other.now.quota_wait.value_or(QuotaWait()).place;
+    // So may one that began outside it, and has only just been refused.
+    const bool is_just_refused = other.history.size() > 1 && row.history.back().at - other.history.back().at < 100ms;
+    const bool has_come_back =
+        other.times_admitted > 0 || other.now.quota_wait.value_or(QuotaWait()).place || is_just_refused;
     return is_to_be_admitted(other) && other.now.ns == row.now.ns && !has_come_back &&
            other.now.place_in_queue() < row.now.place_in_queue() && truth.wall < other.now.quota_wait->deadline;
   };
